@@ -1,7 +1,7 @@
-"""`run`, `demo` and `verify`."""
+"""`run` and `verify`."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
@@ -16,22 +16,11 @@ from enginebench.cli.common import (
     split_arguments,
     stoppable,
 )
+from enginebench.cli.printing.measurements import report_measurements
 from enginebench.commands.context import Context
 from enginebench.errors import BadInput
 
-if TYPE_CHECKING:
-    from enginebench.results.batches import Measurement
-
 app = typer.Typer()
-
-
-def _report(measurements: "list[Measurement]") -> bool:
-    from enginebench.compare.text import summary
-    from enginebench.measure.batch import succeeded
-
-    say("")
-    print(summary(measurements) if measurements else "Nothing was measured.")
-    return succeeded(measurements)
 
 
 @app.command()
@@ -73,22 +62,7 @@ def run(
             measured = measure_recipes(context, ids, expand_sweeps(overrides), force=force)
         else:
             raise BadInput("Name a recipe (see `enginebench list`), or a server with --endpoint.")
-    raise typer.Exit(0 if _report(measured) else 1)
-
-
-@app.command()
-def demo(
-    force: ForceOption = False,
-    root: RootOption = None,
-    results: ResultsOption = None,
-    machine_file: MachineOption = None,
-) -> None:
-    """Benchmark two real engines on this CPU and build the site, in _demo/."""
-    from enginebench.commands.run import demo
-
-    with stoppable():
-        fine = demo(Context(say, root, results, machine_file), force=force, report=_report)
-    raise typer.Exit(0 if fine else 1)
+    raise typer.Exit(0 if report_measurements(measured) else 1)
 
 
 @app.command()

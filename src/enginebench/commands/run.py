@@ -1,6 +1,6 @@
-"""`run` and `demo`: measuring recipes, or a server that is already up."""
+"""`run`: measuring recipes, or a server that is already up."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 from enginebench.checks.loading import load_recipe
@@ -10,8 +10,6 @@ from enginebench.measure.run import Batch
 from enginebench.measure.servers.endpoint import Address, Endpoint
 from enginebench.results.batches import Measurement
 from enginebench.results.store import RUN_FILE, ResultStore
-
-DEMO_RECIPES = ("smollm2-135m/cpu/llamacpp", "smollm2-135m/cpu/ollama")
 
 
 def _name_unknown_retractions(context: Context, store: ResultStore) -> None:
@@ -41,17 +39,3 @@ def measure_endpoint(
     address = Address(url, model, tokenizer or model, **labels)
     servers = [Endpoint(context.root, address, variant, context.machine) for variant in variants]
     return run_batch(servers, Batch(context.machine, context.store, context.say))
-
-
-def demo(context: Context, *, force: bool, report: Callable[[list[Measurement]], bool]) -> bool:
-    """Measure two engines and build their site. `report` gets the numbers first, and says whether they are fine."""
-    from enginebench.report.build import build_site  # `run` starts faster without it.
-
-    folder = context.root.workspace / "_demo"
-    folder.mkdir(exist_ok=True)
-    (folder / ".gitignore").write_text("*\n")
-    results = context.named_results or folder / "results"
-    fine = report(measure_recipes(context, DEMO_RECIPES, [()], force=force, into=results))
-    build_site(context.root, results, folder / "site", context.say)
-    context.say(f"\nOpen {(folder / 'site' / 'index.html').as_uri()} in a browser.")
-    return fine

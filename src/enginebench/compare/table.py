@@ -18,7 +18,7 @@ _FACTS = (
 )  # fmt: skip
 _MORE_FACTS = (
     "batch_id", "host", "overrides", "traffic", "role", "baseline_of", "length",
-    "starts", "ttft_samples", "provisional", "target", "failure", "dispute", "method",
+    "starts", "ttft_samples", "provisional", "target", "failure", "dispute", "method", "source",
 )  # fmt: skip
 _BOUNDS = {name: (f"{name}_low", f"{name}_high") for name, metric in METRICS.items() if metric.better}
 _FIGURES = tuple(column for name in METRICS for column in (name, *_BOUNDS.get(name, ())))
@@ -40,6 +40,7 @@ def record(row: Row) -> dict[str, Any]:
         run_id=run.run_id,
         started_at=run.measured_at and run.measured_at.isoformat(timespec="seconds"),
         origin=run.origin,
+        source=run.contributor,
         method=run.method_version,
         lane=row.lane,
         status=row.status,

@@ -14,6 +14,7 @@ from enginebench.errors import EngineFailureKind, FailureKind
 from enginebench.results.histogram import Distribution, Latency, Stored
 
 FORMAT_VERSION: Final = 1
+COMMUNITY: Final = "community"
 REFUSALS: tuple[FailureKind, ...] = ("preflight", "token", "disk")
 
 Id = Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9._-]{0,99}$")]
@@ -316,8 +317,22 @@ class Recovery(Stored):
     recovery_s: Amount | None = None
 
 
+class Publication(Stored):
+    """Where a result stands in one of the public sources of `analysis/sources/`."""
+
+    source: Id
+    path: str = Field(description="The file, in the source's repository.")
+    command: str | None = Field(None, description="What started the engine, as the source gives it.")
+
+
+class Submission(Stored):
+    """Who offered a run that was measured outside the project's own pools."""
+
+    by: Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9-]{0,38}$", description="A GitHub user's name.")]
+
+
 class Source(Stored):
-    """The file that an imported run came from. Its name and path are not kept."""
+    """The file that an imported run came from. Its name and path are not kept, unless it is public."""
 
     tool: str
     version: str | None = None
@@ -325,6 +340,7 @@ class Source(Stored):
     measured_at: datetime | None = Field(None, description="Its own time stamp, without a zone if it names none.")
     serving: bool = Field(True, description="False where the model was timed without a server and requests.")
     settings: dict[str, str] = Field({}, description="How the engine was set up, in the file's own words.")
+    publication: Publication | None = None
 
 
 @dataclass(frozen=True)
@@ -388,6 +404,16 @@ class Run(Stored):
     points: list[Point] = []
     failure: Failure | None = None
     source: Source | None = None
+    submission: Submission | None = None
+
+    @property
+    def contributor(self) -> str | None:
+        """The table's `source`: None for the repository's own runs, `community`, or a public source's name."""
+        if self.submission:
+            return COMMUNITY
+        if self.source and self.source.publication:
+            return self.source.publication.source
+        return None
 
     @property
     def refused(self) -> bool:

@@ -1,0 +1,5 @@
+"""`sources`."""
+
+import typer
+
+app = typer.Typer()

@@ -1,0 +1,5 @@
+"""`submit`."""
+
+import typer
+
+app = typer.Typer()
