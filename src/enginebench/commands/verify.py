@@ -8,7 +8,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
 
-from enginebench.automation.plan.estimate import blank_points
 from enginebench.commands.context import Context
 from enginebench.compare.metrics import METRICS
 from enginebench.compare.rows import Row, make_rows
@@ -16,6 +15,7 @@ from enginebench.compare.statistics import Ratio, speed_ratio
 from enginebench.compare.verdicts import obstacle, why_not_valid
 from enginebench.errors import BadInput, did_you_mean
 from enginebench.measure.batch import run_recipes
+from enginebench.measure.estimate import blank_points
 from enginebench.measure.ledger import same_command
 from enginebench.measure.run import Batch
 from enginebench.recipe.devices import load_devices

@@ -15,9 +15,9 @@ from enginebench.automation.collect.artifacts import MAX_RUN_BYTES
 from enginebench.automation.git import Git, Protected
 from enginebench.automation.github import ApiError, Repository
 from enginebench.automation.markdown import counted
-from enginebench.automation.plan.estimate import blank_points
 from enginebench.checks.loading import load_recipe
 from enginebench.errors import BadInput
+from enginebench.measure.estimate import blank_points
 from enginebench.recipe.root import Root, inside
 from enginebench.results.schema import Run
 from enginebench.results.store import RUN_FILE, dumps, run_folder, write_run

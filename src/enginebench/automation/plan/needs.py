@@ -5,8 +5,6 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 
-from enginebench.automation.plan.estimate import blank_points, estimate_s
-from enginebench.automation.plan.history import TRIES, TRY_WINDOW, RunHistory
 from enginebench.automation.plan.risks import risks
 from enginebench.automation.plan.schema import ChangedRecipe, Left, Reason
 from enginebench.checks.loading import load_recipe
@@ -14,6 +12,8 @@ from enginebench.checks.recipe import check_recipe
 from enginebench.engines import fp4, get_engine
 from enginebench.engines.base import Place
 from enginebench.errors import BadInput
+from enginebench.measure.estimate import blank_points, estimate_s
+from enginebench.measure.history import TRIES, TRY_WINDOW, RunHistory
 from enginebench.recipe.root import Root
 from enginebench.recipe.schema import Recipe
 from enginebench.results.batches import load_key

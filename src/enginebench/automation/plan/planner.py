@@ -5,12 +5,12 @@ from datetime import UTC, datetime
 
 from enginebench.automation.git import Files, Git
 from enginebench.automation.plan.changes import Proposal, difference, staged, working_tree
-from enginebench.automation.plan.history import RunHistory
 from enginebench.automation.plan.needs import RecipeSet, changed, outstanding
 from enginebench.automation.plan.schedule import Scheduler
 from enginebench.automation.plan.schema import Plan
 from enginebench.automation.pools import load_pools
 from enginebench.errors import BadInput
+from enginebench.measure.history import RunHistory
 from enginebench.recipe.compose import find_recipe
 from enginebench.recipe.pins import unavailable_images
 from enginebench.recipe.root import Root

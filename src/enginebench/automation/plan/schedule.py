@@ -4,13 +4,13 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
-from enginebench.automation.plan.estimate import blank_points, estimate_s
-from enginebench.automation.plan.history import RunHistory
 from enginebench.automation.plan.needs import NeededRun, RecipeSet, rival_group
 from enginebench.automation.plan.schema import Job, Left, PlannedRecipe, Reason
 from enginebench.automation.pools import Pool
 from enginebench.checks.loading import load_recipe
 from enginebench.launch.machine import Machine
+from enginebench.measure.estimate import blank_points, estimate_s
+from enginebench.measure.history import RunHistory
 from enginebench.measure.servers.launched import Launched
 from enginebench.recipe.root import Root
 from enginebench.recipe.schema import Recipe

@@ -3,8 +3,8 @@
 import math
 from typing import NamedTuple
 
-from enginebench.automation.plan.history import RunHistory
 from enginebench.measure.agenda import MAX_CONFIRMATIONS, PointSpec, level_specs, searches
+from enginebench.measure.history import RunHistory
 from enginebench.recipe.schema import Recipe
 from enginebench.results import identity
 from enginebench.results.schema import Point
