@@ -2,7 +2,14 @@
 
 import datetime
 from dataclasses import dataclass
-from typing import Literal
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from enginebench.recipe.fields import Count, Positive, Quoted, matching
+from enginebench.results.schema import Id
+
+Address = Annotated[str, matching(r"https://[\w./%#+=,@~-]+", "an address that begins with https://")]
 
 
 @dataclass(frozen=True)
@@ -10,19 +17,21 @@ class Credit:
     name: str  # Of the file in analysis/sources/, and in the table's `source` column.
     authors: str
     licence: str
-    url: str  # The repository at its pinned commit.
+    url: Address  # The repository at its pinned commit.
 
 
 @dataclass(frozen=True)
 class PublicResult:
     """One set-up's result at one load."""
 
-    engine: str
-    version: str | None
-    precision: str | None
-    output_tok_s: float
+    engine: str  # As in recipes/engine/, if it is there.
+    version: Annotated[str | None, Quoted]
+    precision: str | None  # As in a recipe's `weight_format`.
+    output_tok_s: Positive
     command: str | None
-    url: str  # The file that holds the figure.
+    url: Address  # The file that holds the figure.
+    weights: str | None = None  # The Hugging Face repository.
+    quality: float | None = None  # The share of right answers, as the mean of the source's tasks.
 
 
 @dataclass(frozen=True)
@@ -30,8 +39,8 @@ class LoadResults:
     """The results at one load, the fastest first. There are at least two."""
 
     load: str  # As in "8 users" or "1,000 prompts at once".
-    users: int | None  # The most requests that can be in flight.
-    results: tuple[PublicResult, ...]
+    users: Count | None  # The most requests that can be in flight.
+    results: Annotated[tuple[PublicResult, ...], Field(min_length=2)]
 
     @property
     def ratio(self) -> float:
@@ -43,12 +52,12 @@ class LoadResults:
 class PublicComparison:
     """One model, set of GPUs and workload in one source. Either the engine or the precision differs."""
 
-    id: str  # Unique, and fit for a file's name.
+    id: Id  # Unique, and fit for a file's name.
     credit: Credit
     varies: Literal["engine", "precision"]
-    model: str
-    hardware: str
+    model: str  # The base model, as in a recipe's `model.base` if one has it.
+    hardware: str  # A card with its count, as in h100 or 8xh200.
     workload: str
     date: datetime.date | None
-    loads: tuple[LoadResults, ...]  # The lightest load first.
+    loads: Annotated[tuple[LoadResults, ...], Field(min_length=1)]  # The lightest load first.
     caveats: tuple[str, ...] = ()
