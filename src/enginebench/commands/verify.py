@@ -12,7 +12,7 @@ from enginebench.commands.context import Context
 from enginebench.compare.metrics import METRICS
 from enginebench.compare.rows import Row, make_rows
 from enginebench.compare.statistics import Ratio, speed_ratio
-from enginebench.compare.verdicts import obstacle, why_not_valid
+from enginebench.compare.verdicts import mismatch, why_not_valid
 from enginebench.errors import BadInput, did_you_mean
 from enginebench.measure.batch import run_recipes
 from enginebench.measure.estimate import blank_points
@@ -82,13 +82,15 @@ def _newest_named(given: str, store: ResultStore, warn: Say) -> tuple[Run, list[
     if len(recipes := sorted({run.subject.recipe or run.origin for run in named})) > 1:
         raise BadInput(f"{given}: has runs of {', '.join(recipes[:5])}. Name one recipe, or one run.")
     standing = list(store.retractions.standing(named))
-    return max(standing or named, key=lambda run: (run.started_at, run.run_id)), runs
+    own = [run for run in standing if not run.submission]
+    return max(own or standing or named, key=lambda run: (run.started_at, run.run_id)), runs
 
 
 def find_published(store: ResultStore, given: str, warn: Say) -> Published:
     """`given` is a run's file or folder, the id of a run or batch, or a recipe, which means its newest run.
 
-    A withdrawn run is used only if `given` names no other. It never counts as a start of a run that stands.
+    A submitted or withdrawn run is used only if `given` names no other. A withdrawn one never counts as a start of a
+    run that stands.
     """
     path = Path(given).absolute()
     if (path / RUN_FILE).is_file():
@@ -226,7 +228,7 @@ def _judge_figures(published: Row, again: Row) -> Check:
     if not (new and old and new.value and old.value):
         return Check(published, again, "inconclusive", f"{metric} is unknown")
     ratio = speed_ratio(new, old, lower_is_better=METRICS[metric].better == "lower")
-    if reason := obstacle(again, published, metric):
+    if reason := mismatch(again, published, metric):
         return Check(published, again, "inconclusive", reason, ratio)
     if ratio.call == "too close to call":
         reason = (

@@ -60,8 +60,12 @@ class Comparison:
 
     @property
     def question(self) -> Hashable:
-        """What is compared. Two comparisons share it only if they differ in their method."""
+        """What is compared. Two comparisons share it only if they differ in their method or their submitter."""
         return _question(self.rows[0])
+
+    @property
+    def submitter(self) -> str | None:
+        return self.rows[0].submitter
 
     @cached_property
     def metric(self) -> str:
@@ -156,5 +160,7 @@ def _question(row: Row) -> Hashable:
 
 
 def comparisons(rows: Iterable[Row]) -> list[Comparison]:
-    rivals = grouped((row for row in rows if not row.point.baseline_of), lambda row: (_question(row), row.setup.method))
+    """Each submitter's rows are compared among themselves only."""
+    listed = (row for row in rows if not row.point.baseline_of)
+    rivals = grouped(listed, lambda row: (_question(row), row.setup.method, row.submitter))
     return [Comparison(tuple(group)) for group in rivals.values()]

@@ -12,7 +12,7 @@ from enginebench.compare.comparisons import grouped
 from enginebench.compare.cost import Prices
 from enginebench.compare.rows import Row, make_rows
 from enginebench.compare.setup import Setup, setups_of
-from enginebench.results.batches import Measurement, load_key, measurements, newest
+from enginebench.results.batches import Measurement, load_key, measurements, newest, submitter
 from enginebench.results.retractions import Retractions
 from enginebench.results.schema import Run
 from enginebench.results.store import ResultStore, Warn
@@ -24,7 +24,8 @@ class Dataset:
     runs: list[Run]  # Without their points; withdrawn ones too.
     rows: list[Row]  # Every batch.
     current: list[Row]  # The newest batch of each point, at every release.
-    latest: list[Row]  # Of those, the newest release that each method measured.
+    latest: list[Row]  # Of those, the newest release that each method measured. Without submitted runs.
+    community: list[Row]  # The same of each submitter's runs.
     curves: list[Row]  # Of `current`, what `choose` reads: also earlier releases, until they are measured again.
     damaged: list[str] = field(default_factory=list)  # Skipped files, and retractions that name no run.
 
@@ -55,8 +56,12 @@ def _latest(found: Sequence[Measurement], setups: Mapping[str, Setup]) -> set[Me
 def _current(histories: Iterable[Sequence[Measurement]]) -> list[Measurement]:
     """The newest batch of each point, without those that were lost on one host and then measured on another."""
     found = [newest(history) for history in histories]
-    obtained = {(m.run.subject.recipe, m.point.fingerprint) for m in found if not m.lost}
-    return [m for m in found if not m.lost or (m.run.subject.recipe, m.point.fingerprint) not in obtained]
+
+    def on_any_host(m: Measurement) -> object:
+        return m.run.subject.recipe, m.point.fingerprint, submitter(m.run)
+
+    obtained = {on_any_host(m) for m in found if not m.lost}
+    return [m for m in found if not m.lost or on_any_host(m) not in obtained]
 
 
 def row_order(row: Row) -> tuple[object, ...]:
@@ -74,7 +79,8 @@ def digest_runs(runs: Sequence[Run], retractions: Retractions, prices: Prices, *
     batches, current = list(itertools.chain.from_iterable(histories)), _current(histories)
     setups = setups_of(measurement.run for measurement in batches)
     latest = _latest(current, setups)
-    curves = standing_curves((m for m in current if not any(retractions.of(start.run) for start in m.starts)), setups)
+    own = [m for m in current if not m.run.submission]
+    curves = standing_curves((m for m in own if not any(retractions.of(start.run) for start in m.starts)), setups)
     superseded = set(batches) - latest - curves if brief else ()
 
     without_points = {run.run_id: run.model_copy(update={"points": []}) for run in runs}
@@ -92,7 +98,8 @@ def digest_runs(runs: Sequence[Run], retractions: Retractions, prices: Prices, *
         runs=list(without_points.values()),
         rows=list(rows.values()),
         current=[rows[measurement] for measurement in current],
-        latest=[rows[measurement] for measurement in current if measurement in latest],
+        latest=[rows[measurement] for measurement in own if measurement in latest],
+        community=[rows[m] for m in current if m in latest and m.run.submission],
         curves=[rows[measurement] for measurement in current if measurement in curves],
     )
 
@@ -133,12 +140,14 @@ def load_dataset(results: Path, retractions: Retractions, prices: Prices, *, bri
     rows = sorted((row for part in parts.values() for row in part.rows), key=row_order)
     current = {row for part in parts.values() for row in part.current}
     latest = {row for part in parts.values() for row in part.latest}
+    community = {row for part in parts.values() for row in part.community}
     curves = {row for part in parts.values() for row in part.curves}
     return Dataset(
         runs=runs,
         rows=rows,
         current=[row for row in rows if row in current],
         latest=[row for row in rows if row in latest],
+        community=[row for row in rows if row in community],
         curves=[row for row in rows if row in curves],
         damaged=damaged,
     )

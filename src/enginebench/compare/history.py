@@ -100,6 +100,8 @@ def _series(rows: Sequence[Row]) -> Series:
 
 def _belongs(row: Row) -> bool:
     """Whether the row says something of a recipe's engine at one of the recipe's own levels."""
+    if row.submitter:  # A history compares batches, which community runs never are.
+        return False
     if row.run.origin != "measured" or not row.setup.variant.recipe or row.point.metric not in METRICS:
         return False
     if row.point.role != "level" or row.point.baseline_of or row.lost:

@@ -26,7 +26,7 @@ class Pair:
 
     @property
     def crosses_batches(self) -> bool:
-        return _batches(self.old) != _batches(self.new)
+        return self.old.batch_ids != self.new.batch_ids
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,10 +35,6 @@ class Variance:
 
     variance: float
     freedom: float
-
-
-def _batches(row: Row) -> frozenset[str]:
-    return frozenset(run.batch_id for run in row.runs)
 
 
 def restart_noise(rows: Sequence[Row], metric: str) -> Variance:
@@ -90,7 +86,7 @@ class Noise:
         for step in steps:
             for row, sign in ((step.new, 1), (step.old, -1)):
                 rows[row] += sign
-                batches[_batches(row)] += sign
+                batches[row.batch_ids] += sign
         own = pooled = 0.0
         for row in (row for row, times in rows.items() if times):
             estimate = row.estimate(self.metric)

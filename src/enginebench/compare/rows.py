@@ -65,6 +65,15 @@ class Row:
         return "tuned" if stated == "default" and self.setup.variant.is_altered else stated
 
     @property
+    def submitter(self) -> str | None:
+        return self.setup.variant.submitter
+
+    @property
+    def batch_ids(self) -> frozenset[str]:
+        """There are several where a later batch resumed the point."""
+        return frozenset(run.batch_id for run in self.runs)
+
+    @property
     def gpu_count(self) -> int | None:
         gpus = self.run.subject.gpus
         return None if gpus is None else len(gpus)

@@ -4,13 +4,13 @@ import json
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from pydantic import JsonValue
 
 from enginebench.engines import all_engines
 from enginebench.results import identity
-from enginebench.results.batches import power_limits_w
+from enginebench.results.batches import power_limits_w, submitter
 from enginebench.results.schema import Run
 
 # Overrides that change the server or its build. Any other chooses the release, the load or the limits of a run.
@@ -35,6 +35,7 @@ class Variant:
     hardware: str | None
     overrides: tuple[str, ...]
     local_parts: tuple[str, ...]
+    submitter: str | None = field(default=None, repr=False)  # Published labels hold a digest of the repr.
 
     @property
     def is_altered(self) -> bool:
@@ -66,6 +67,7 @@ class Setup:
             subject.hardware,
             tuple(sorted(filter(_SERVER_OVERRIDE.match, run.overrides))),
             tuple(f"{role} {launch.hashes.get(role, '')[:8]}" for role in launch.local_parts) if launch else (),
+            submitter(run),
         )
         cpu_host = run.host.id if run.host and subject.gpus == [] else None
         settings = run.source.settings if run.source else _settings(run)
@@ -170,12 +172,18 @@ _DISTINCTIONS: tuple[Callable[[Setup], str], ...] = (
 
 
 def label_setups(setups: Iterable[Setup], newest_method: int = 0) -> dict[Setup, str]:
-    """Engine and version, and as little more as makes each name unique. An older method is always named."""
+    """Engine and version, and as little more as makes each name unique. An older method is always named.
+
+    So is the submitter of a community run, unless all the set-ups are that person's.
+    """
     labels = {setup: setup.name for setup in setups}
     if len({setup.variant.weight_format for setup in labels}) > 1:
         labels = {setup: f"{label} {format_title(setup.variant.weight_format)}" for setup, label in labels.items()}
     newest_method = max([newest_method, *(setup.method or 0 for setup in labels)])
+    several_sources = len({setup.variant.submitter for setup in labels}) > 1
     for setup in labels:
+        if several_sources and setup.variant.submitter:
+            labels[setup] += f" · community, by {setup.variant.submitter}"
         if setup.method and setup.method < newest_method:
             labels[setup] += f" · method {setup.method}"
     for distinction in _DISTINCTIONS:

@@ -1,4 +1,4 @@
-"""The two sides of `compare A B`: a recipe or an id, perhaps with `@` and a version, batch, method or override."""
+"""The two sides of `compare A B`: a recipe or an id, perhaps with `@` and a version, batch, submitter and so on."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -11,7 +11,7 @@ from enginebench.compare.rows import Row
 from enginebench.compare.setup import label_setups, setups_of
 from enginebench.compare.verdicts import Verdict, compare_rows
 from enginebench.errors import BadInput, did_you_mean
-from enginebench.results.batches import load_key
+from enginebench.results.batches import load_key, submitter
 from enginebench.results.schema import Run
 from enginebench.results.store import ResultStore
 
@@ -28,7 +28,11 @@ class Side:
         return cls(name, tuple(qualifiers))
 
     def select(self, runs: Sequence[Run]) -> list[Run]:
-        """The runs that are meant. A recipe's name means those with no override of the server, if it has any."""
+        """The runs that are meant.
+
+        A recipe's name means the repository's own runs, and of those the ones with no override of the server, if it
+        has any.
+        """
         named = [run for run in runs if self.name in _names(run)]
         found = [run for run in named if set(self.qualifiers) <= _qualifiers(run)]
         if not found:
@@ -40,6 +44,7 @@ class Side:
                 f"Its versions are {', '.join(versions)}, and its newest batches {', '.join(batches)}. "
                 f"It was measured by method {' and '.join(methods)}."
             )
+        found = [run for run in found if not run.submission] or found
         setups = setups_of(named)
         plain = [run for run in found if not setups[run.run_id].variant.overrides]
         return plain if plain and self.name == plain[0].subject.recipe else found
@@ -50,7 +55,9 @@ def _names(run: Run) -> set[str | None]:
 
 
 def _qualifiers(run: Run) -> set[str | None]:
-    return {run.subject.engine_version, run.batch_id, run.run_id, f"method={run.method_version}", *run.overrides}
+    credit = {f"by={run.submission.by}", f"by={submitter(run)}"} if run.submission else set()
+    method = f"method={run.method_version}"
+    return {run.subject.engine_version, run.batch_id, run.run_id, method, *credit, *run.overrides}
 
 
 @dataclass(frozen=True)
@@ -125,7 +132,8 @@ def duel(results: Path, analysis: Analysis, first: str, second: str, metric: str
     setups = setups_of(runs)  # Of both sides together, since it can take both to show that one is another build.
 
     def levels(part: list[Run]) -> list[Row]:
-        rows = digest_runs(part, analysis.retractions, analysis.hourly, brief=True).latest
+        dataset = digest_runs(part, analysis.retractions, analysis.hourly, brief=True)
+        rows = dataset.latest + dataset.community
         return [replace(row, setup=setups[row.run.run_id]) for row in rows if row.point.role == "level"]
 
     left, right = levels(chosen[0]), levels(chosen[1])

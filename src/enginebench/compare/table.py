@@ -18,7 +18,7 @@ _FACTS = (
 )  # fmt: skip
 _MORE_FACTS = (
     "batch_id", "host", "overrides", "traffic", "role", "baseline_of", "length",
-    "starts", "ttft_samples", "provisional", "target", "failure", "dispute", "method", "source",
+    "starts", "ttft_samples", "provisional", "target", "failure", "dispute", "method", "source", "submitter",
 )  # fmt: skip
 _BOUNDS = {name: (f"{name}_low", f"{name}_high") for name, metric in METRICS.items() if metric.better}
 _FIGURES = tuple(column for name in METRICS for column in (name, *_BOUNDS.get(name, ())))
@@ -41,6 +41,7 @@ def record(row: Row) -> dict[str, Any]:
         started_at=run.measured_at and run.measured_at.isoformat(timespec="seconds"),
         origin=run.origin,
         source=run.contributor,
+        submitter=run.submission and run.submission.by,
         method=run.method_version,
         lane=row.lane,
         status=row.status,
@@ -104,7 +105,10 @@ def _markdown_cell(found: dict[str, Any], name: str) -> str:
 def to_markdown(records: Sequence[dict[str, Any]]) -> str:
     """A table with each interval in its metric's cell. A further column is shown only if it holds a value."""
     main = (*_FACTS, *(metric.name for metric in MAIN_METRICS))
-    further = ("method", "json_penalty", "json_valid_share", "overrides", "starts", "target", "failure", "dispute")
+    further = (
+        "method", "json_penalty", "json_valid_share", "overrides", "starts", "target", "failure", "dispute",
+        "source", "submitter",
+    )  # fmt: skip
     if any("not_serving" in found["flags"] for found in records):  # A test of the prompt alone has no other figure.
         main = (*main, "prefill_tok_s", "total_tok_s")
     names = [*main, *(name for name in further if any(found[name] not in (None, []) for found in records))]

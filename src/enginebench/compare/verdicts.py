@@ -125,7 +125,14 @@ def _unfit(row: Row, metric: str) -> str | None:
 
 
 def obstacle(first: Row, second: Row, metric: str) -> str | None:
-    """Why the two rows cannot be compared, if they cannot."""
+    """Why the two rows get no verdict, if they get none."""
+    if first.submitter != second.submitter or (first.submitter and first.batch_ids.isdisjoint(second.batch_ids)):
+        return "a community run is compared only within its submitter's own batch"
+    return mismatch(first, second, metric)
+
+
+def mismatch(first: Row, second: Row, metric: str) -> str | None:
+    """Why the two rows are not like for like, whoever measured them."""
     if reason := _unfit(first, metric) or _unfit(second, metric):
         return reason
     if {run.run_id for run in first.runs} & {run.run_id for run in second.runs}:

@@ -29,7 +29,7 @@ class RunHistory:
         self.ready_s: dict[str, float] = {}  # The longest seen, by recipe.
         self.capped: set[tuple[str, str]] = set()  # Fingerprint and limits, where a limit ended the run.
         for run in retractions.standing(runs):
-            if run.origin == "measured" and run.subject.recipe:
+            if run.origin == "measured" and run.subject.recipe and not run.submission:
                 self._add(run.subject.recipe, run)
 
     def _add(self, recipe_id: str, run: Run) -> None:

@@ -40,6 +40,12 @@ class PointKey(NamedTuple):
     local_parts: tuple[tuple[str, str | None], ...]
     method: int | None
     power_limits_w: tuple[float, ...]
+    submitter: str | None  # So that a submitted point never replaces or extends anyone else's.
+
+
+def submitter(run: Run) -> str | None:
+    """Who submitted the run, in lower case, since GitHub ignores the case of names. None for any other run."""
+    return run.submission.by.lower() if run.submission else None
 
 
 def power_limits_w(run: Run) -> tuple[float, ...]:
@@ -64,6 +70,7 @@ def point_key(run: Run, point: Point) -> PointKey:
         local,
         run.method_version,
         power_limits_w(run),
+        submitter(run),
     )
 
 
@@ -150,8 +157,13 @@ def current(runs: Iterable[Run]) -> list[Measurement]:
     return [newest(history) for history in measurements(runs)]
 
 
+def can_prove(run: Run) -> bool:
+    """Whether a valid point of the run shows that its recipe works. Nobody has checked a submitted one."""
+    return run.on_pinned_engine and not run.submission
+
+
 def proving_runs(runs: Iterable[Run]) -> Iterator[Run]:
-    """The runs on the pinned engine that have at least one valid point."""
+    """The repository's own runs on the pinned engine that have at least one valid point."""
     for run in runs:
-        if run.on_pinned_engine and any(Start(run, point).judgement.status == "valid" for point in run.points):
+        if can_prove(run) and any(Start(run, point).judgement.status == "valid" for point in run.points):
             yield run

@@ -158,7 +158,7 @@ def _not_run(plan: Plan) -> Iterator[Finding]:
 def judge_change(plan: Plan, held: Sequence[Run], stored: Sequence[Run], analysis: Analysis) -> list[Finding]:
     """Judge each changed point by the pull request's own runs. Its base and rivals may be stored ones."""
     own_ids = {run.run_id for run in held}
-    runs = list({run.run_id: run for run in (*stored, *held)}.values())
+    runs = list({run.run_id: run for run in (*stored, *held) if not run.submission}.values())
     rows = [row for row in digest_runs(runs, analysis.retractions, {}).rows if row.point.role == "level"]
     findings = list(_not_run(plan))
     for change in plan.changes:
