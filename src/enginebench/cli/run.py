@@ -27,6 +27,9 @@ app = typer.Typer()
 def run(
     arguments: Annotated[list[str] | None, typer.Argument(metavar="ID... [OVERRIDE...]")] = None,
     force: ForceOption = False,
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help="List the points, downloads, time and cost, and start nothing.")
+    ] = False,
     endpoint: Annotated[
         str | None,
         typer.Option(metavar="URL", help="Measure a server that is already up. Its key is ENGINEBENCH_API_KEY."),
@@ -43,6 +46,8 @@ def run(
     machine_file: MachineOption = None,
 ) -> None:
     """Measure recipes, or a server that is already up, and write the results."""
+    from enginebench.cli.printing.dry_run import dry_run_text
+    from enginebench.commands.dry_run import preview
     from enginebench.commands.run import measure_endpoint, measure_recipes
     from enginebench.recipe.overrides import expand_sweeps
 
@@ -51,6 +56,8 @@ def run(
     labels = {"engine": engine, "engine_version": engine_version, "hardware": hardware}
     with stoppable():
         if endpoint is not None:
+            if dry_run:
+                raise BadInput("--dry-run takes recipes. Nothing is known of an endpoint until it is asked.")
             if ids or not model:
                 raise BadInput("--endpoint takes --model NAME and overrides such as workloads=[chat], but no recipe.")
             measured = measure_endpoint(context, expand_sweeps(overrides), endpoint, model, tokenizer, **labels)
@@ -58,6 +65,9 @@ def run(
             raise BadInput(
                 "--model, --tokenizer, --engine and --hardware go with --endpoint. For a recipe: model=NAME."
             )
+        elif ids and dry_run:
+            print(dry_run_text(preview(context, ids, expand_sweeps(overrides), force=force)))
+            return
         elif ids:
             measured = measure_recipes(context, ids, expand_sweeps(overrides), force=force)
         else:

@@ -13,11 +13,12 @@ from enginebench.commands.context import Context
 from enginebench.engines import get_engine
 from enginebench.errors import BadInput, RunFailure
 from enginebench.files import write_atomically
+from enginebench.launch.fetch.hub_cache import hub_cache
 from enginebench.launch.host import gpus, nvml
 from enginebench.launch.host.cards import Card
 from enginebench.launch.host.description import this_host
 from enginebench.launch.machine import Machine
-from enginebench.launch.preflight import free_bytes, has_hub_token, hub_cache, kind_of, preflight, why_unknown
+from enginebench.launch.preflight import free_bytes, has_hub_token, kind_of, preflight, why_unknown
 from enginebench.launch.select import configured_launcher, container_client, select_launcher
 from enginebench.recipe.devices import load_devices
 from enginebench.recipe.root import Root

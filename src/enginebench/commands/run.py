@@ -5,7 +5,7 @@ from pathlib import Path
 
 from enginebench.checks.loading import load_recipe
 from enginebench.commands.context import Context
-from enginebench.measure.batch import run_batch, run_recipes
+from enginebench.measure.batch import Composed, run_batch, run_recipes
 from enginebench.measure.run import Batch
 from enginebench.measure.servers.endpoint import Address, Endpoint
 from enginebench.results.batches import Measurement
@@ -22,12 +22,16 @@ def _name_unknown_retractions(context: Context, store: ResultStore) -> None:
             pass
 
 
+def load_recipes(context: Context, ids: Sequence[str], variants: Sequence[Sequence[str]]) -> list[Composed]:
+    return [(load_recipe(context.root, given, variant), variant) for given in ids for variant in variants]
+
+
 def measure_recipes(
     context: Context, ids: Sequence[str], variants: Sequence[Sequence[str]], *, force: bool, into: Path | None = None
 ) -> list[Measurement]:
     """Measure each recipe with each list of overrides. What this host has measured is reused, unless withdrawn."""
     root, store = context.root, ResultStore.open(context.root, into or context.results)
-    recipes = [(load_recipe(root, given, variant), variant) for given in ids for variant in variants]
+    recipes = load_recipes(context, ids, variants)
     _name_unknown_retractions(context, store)
     return run_recipes(root, recipes, Batch(context.machine, store, context.say, force))
 

@@ -31,6 +31,22 @@ class Installed:
 
 
 @dataclass(frozen=True)
+class Download:
+    """Something that a run needs on this machine. Unknown is None."""
+
+    kind: str  # image, wheel, package, weights, tokenizer or draft model.
+    name: str
+    cached: bool | None
+    size_bytes: int | None = None
+    cached_bytes: int = 0  # What an unfinished download has fetched.
+
+    @property
+    def missing_bytes(self) -> int:
+        """What is still to be fetched, as far as that is known."""
+        return 0 if self.cached else max((self.size_bytes or 0) - self.cached_bytes, 0)
+
+
+@dataclass(frozen=True)
 class Resources:
     """What one process may use, in this machine's terms."""
 
@@ -89,6 +105,10 @@ class Launcher(ABC):
     def require_fit(self) -> None:
         if cause := self.why_unfit():
             raise RunFailure("preflight", cause)
+
+    def downloads(self) -> list[Download]:
+        """What `install` needs, and whether it is here. This uses no network."""
+        return []
 
     @abstractmethod
     def install(self, say: Say) -> Installed:

@@ -12,7 +12,7 @@ from uv import find_uv_bin
 from enginebench.engines.base import Place, Process
 from enginebench.errors import RunFailure
 from enginebench.files import write_atomically
-from enginebench.launch.base import QUIET, Installed, Launcher, Resources, Spawn
+from enginebench.launch.base import QUIET, Download, Installed, Launcher, Resources, Spawn
 from enginebench.launch.fetch.hashes import hash_files, text_key
 from enginebench.launch.fetch.steps import building, python_module, run_step
 from enginebench.recipe.schema import Package
@@ -23,12 +23,24 @@ from enginebench.text import Say
 _USERS = ("PATH", "HOME", "USER", "LANG", "LC_ALL", "TMPDIR", "XDG_CACHE_HOME")
 INHERITED = (*_USERS, "LD_LIBRARY_PATH", "CUDA_HOME", "ROCM_PATH", "SSL_CERT_FILE", "SSL_CERT_DIR")
 OFFLINE = QUIET | {"HF_HUB_OFFLINE": "1"}
+RECEIPT = "enginebench-packages.json"  # Written last, so it also shows that the install is whole.
 
 
 class NativeLauncher(Launcher):
     name = "native"
     owns_processes = True
     program: Path  # Set by `install`.
+
+    def _prefix(self, package: Package) -> Path:
+        spec, key = self.recipe.engine, text_key(package.manager, package.name, package.build, package.requires)
+        return self.machine.cache / "engines" / f"{spec.name}-{spec.version}-{key[:8]}"
+
+    def downloads(self) -> list[Download]:
+        spec = self.recipe.engine
+        if spec.name in self.machine.engines or spec.package is None:
+            return []
+        name = f"{spec.package.name} {spec.version} ({spec.package.manager})"
+        return [Download("package", name, cached=(self._prefix(spec.package) / RECEIPT).exists())]
 
     def install(self, say: Say) -> Installed:
         spec = self.recipe.engine
@@ -47,9 +59,8 @@ class NativeLauncher(Launcher):
 
     def _install_package(self, package: Package, say: Say) -> tuple[Path, dict[str, str]]:
         version, cache, limit_s = self.recipe.engine.version, self.machine.cache, self.recipe.limits.download_s
-        key = text_key(package.manager, package.name, package.build, package.requires)
-        prefix = cache / "engines" / f"{self.recipe.engine.name}-{version}-{key[:8]}"
-        receipt = prefix / "enginebench-packages.json"
+        prefix = self._prefix(package)
+        receipt = prefix / RECEIPT
         with building(prefix, limit_s):
             if not receipt.exists():
                 shutil.rmtree(prefix, ignore_errors=True)  # What an interrupted install left.

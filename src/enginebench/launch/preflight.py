@@ -13,7 +13,7 @@ from huggingface_hub import constants
 
 from enginebench.engines.launchable import variable_problems
 from enginebench.errors import RunFailure
-from enginebench.launch.fetch.weights import gguf_parts
+from enginebench.launch.fetch.hub_cache import hub_cache, weights_download
 from enginebench.launch.host import gpus, nvml
 from enginebench.launch.host.cards import Card, Inventory
 from enginebench.launch.host.description import this_host
@@ -26,7 +26,6 @@ from enginebench.results.schema import Host
 
 SETTLE_S = 30  # A driver takes some seconds to free the memory of an engine that has just stopped.
 SPARE_DISK_BYTES = 2**30  # For the tokenizer, logs and results.
-SIZE_TOLERANCE = 0.02  # `model.weights_bytes` may be rounded.
 
 
 @dataclass(frozen=True)
@@ -132,15 +131,14 @@ def _check_weights(model: Model, machine: Machine) -> None:
         if not Path(local).exists():
             raise RunFailure("preflight", f"{local} does not exist. Correct weights.{model.repo} in {LOCAL_FILE}.")
         return
-    cached = _cached_bytes(model)
-    missing = max((model.weights_bytes or 0) - cached, 0)
-    if cached and missing <= SIZE_TOLERANCE * (model.weights_bytes or 0):
+    weights = weights_download(model)
+    if weights.cached:
         return
     if model.gated and not has_hub_token():
         repos = list(dict.fromkeys(filter(None, (model.repo, model.tokenizer))))
         pages = " and ".join(f"https://huggingface.co/{repo}" for repo in repos)
         raise RunFailure("token", f"{' or '.join(repos)} is gated. Accept the terms at {pages}, then set HF_TOKEN.")
-    free, needed = free_bytes(hub_cache()), missing + SPARE_DISK_BYTES
+    free, needed = free_bytes(hub_cache()), weights.missing_bytes + SPARE_DISK_BYTES
     if free < needed:
         raise RunFailure(
             "disk",
@@ -149,27 +147,9 @@ def _check_weights(model: Model, machine: Machine) -> None:
         )
 
 
-def hub_cache() -> Path:
-    return Path(constants.HF_HUB_CACHE).absolute()
-
-
 def free_bytes(folder: Path) -> int:
     """The free space on the disk that holds the folder, which need not exist yet."""
     return shutil.disk_usage(next(path for path in (folder, *folder.parents) if path.exists())).free
-
-
-def _cached_bytes(model: Model) -> int:
-    """How much of this revision's weights is downloaded. A file appears in a snapshot only once it is whole."""
-    repository = hub_cache() / f"models--{model.repo.replace('/', '--')}"
-    try:
-        snapshot = repository / "snapshots" / (model.revision or (repository / "refs/main").read_text().strip())
-        if model.file:
-            files = gguf_parts(snapshot / model.file)
-        else:
-            files = [*snapshot.glob("*.safetensors"), *snapshot.glob("*.bin")]
-        return sum(file.stat().st_size for file in files if file.exists())
-    except OSError:
-        return 0
 
 
 def has_hub_token() -> bool:

@@ -103,6 +103,25 @@ def next_spec(procedure: Procedure, known: Known) -> PointSpec | None:
     return next(filter(None, (search_step(levels, known).next for levels in searches(procedure))), None)
 
 
+@dataclass(frozen=True)
+class StartWork:
+    """What one engine start has still to measure."""
+
+    levels: list[PointSpec]
+    searches: list[list[PointSpec]]
+
+
+def missing_work(procedure: Procedure, known: Known = lambda _: None) -> StartWork:
+    """What `next_spec` would go through. A search that lacks one of its levels may take any course."""
+    levels = [spec for spec in level_specs(procedure) if known(spec) is None]
+    unfinished = [
+        search
+        for search in searches(procedure)
+        if any(spec in levels for spec in search) or search_step(search, known).next
+    ]
+    return StartWork(levels, unfinished)
+
+
 def meets_target(start: Start, target: LatencyTarget) -> bool | None:
     """Whether the samples so far meet the target. None if the point says nothing about the engine's capacity."""
     if start.failure:

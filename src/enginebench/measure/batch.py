@@ -26,6 +26,8 @@ from enginebench.results.schema import Point, Run
 from enginebench.results.store import ResultStore, subject_folder
 from enginebench.text import Say
 
+Composed = tuple[Recipe, Sequence[str]]  # A recipe, and the overrides that it was composed with.
+
 
 class Stopped(KeyboardInterrupt):
     """A signal asked the run to end."""
@@ -68,7 +70,7 @@ def _require_writable(results: Path) -> None:
         raise BadInput(f"{results}: results cannot be written there: {error.strerror}.") from error
 
 
-def _refuse_lookalikes(servers: Sequence[ServerUnderTest]) -> None:
+def refuse_lookalikes(servers: Sequence[ServerUnderTest]) -> None:
     """Refuse two points with one fingerprint, which would be merged as if they were starts of one engine."""
     seen: dict[object, Point] = {}
     for server in servers:
@@ -81,11 +83,10 @@ def _refuse_lookalikes(servers: Sequence[ServerUnderTest]) -> None:
                 )
 
 
-def _stored(store: ResultStore, servers: Sequence[ServerUnderTest], say: Say) -> list[Run]:
+def stored_runs(store: ResultStore, servers: Sequence[ServerUnderTest], say: Say) -> list[Run]:
     """The earlier runs of these servers, without the withdrawn ones."""
     found: dict[str, Run] = {}
     for folder in dict.fromkeys(subject_folder(store.folder, server.subject, "measured") for server in servers):
-        remove_partial_files(folder)
         found |= {run.run_id: run for run in store.runs(lambda message: say(f"warning: {message}"), folder)}
     return list(found.values())
 
@@ -104,7 +105,7 @@ def _machine_reserved(servers: Sequence[ServerUnderTest], batch: Batch) -> Itera
 def run_batch(servers: Sequence[ServerUnderTest], batch: Batch) -> list[Measurement]:
     """Measure what is missing. Returns every point that was asked for, whether it was measured now or before."""
     _require_writable(batch.store.folder)
-    _refuse_lookalikes(servers)
+    refuse_lookalikes(servers)
     for server in servers:
         for name, workload in server.procedure.workloads.items():
             for note in prompt_file.notes(server.root, workload):
@@ -116,7 +117,9 @@ def run_batch(servers: Sequence[ServerUnderTest], batch: Batch) -> list[Measurem
 def _measure_missing(servers: Sequence[ServerUnderTest], batch: Batch) -> list[Measurement]:
     if stopped := release_abandoned(batch.machine.cache):
         batch.say(f"Stopped {stopped} processes that a killed run had left.")
-    earlier = _stored(batch.store, servers, batch.say)
+    for server in servers:
+        remove_partial_files(subject_folder(batch.store.folder, server.subject, "measured"))
+    earlier = stored_runs(batch.store, servers, batch.say)
     ledgers = [Ledger.open(server, earlier if server.restartable and not batch.force else []) for server in servers]
     runs: list[Run] = []
     for ledger, number in _fair_order(ledgers):
@@ -135,9 +138,13 @@ def _asked_for(ledgers: Sequence[Ledger], earlier: Sequence[Run], runs: Sequence
     return [by_key[key] for key in dict.fromkeys(key for ledger in ledgers for key in ledger.keys)]
 
 
-def run_recipes(root: Root, recipes: Sequence[tuple[Recipe, Sequence[str]]], batch: Batch) -> list[Measurement]:
-    """Each recipe comes with the overrides that it was composed with. One that is named twice runs once."""
-    distinct = list({recipe.model_dump_json(): (recipe, overrides) for recipe, overrides in recipes}.values())
+def distinct_recipes(recipes: Sequence[Composed]) -> list[Composed]:
+    """A recipe that is named twice runs once."""
+    return list({recipe.model_dump_json(): (recipe, overrides) for recipe, overrides in recipes}.values())
+
+
+def run_recipes(root: Root, recipes: Sequence[Composed], batch: Batch) -> list[Measurement]:
+    distinct = distinct_recipes(recipes)
     if configured_launcher(batch.machine).submits_jobs:
         with _stoppable():
             return run_on_slurm(root, distinct, batch)

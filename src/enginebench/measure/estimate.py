@@ -1,9 +1,10 @@
 """How long a recipe holds its host: from earlier runs where there are any, else from round, cautious guesses."""
 
 import math
+from collections.abc import Sequence
 from typing import NamedTuple
 
-from enginebench.measure.agenda import MAX_CONFIRMATIONS, PointSpec, level_specs, searches
+from enginebench.measure.agenda import MAX_CONFIRMATIONS, PointSpec, StartWork, level_specs, missing_work
 from enginebench.measure.history import RunHistory
 from enginebench.recipe.schema import Recipe
 from enginebench.results import identity
@@ -54,20 +55,41 @@ def _repeat_s(spec: PointSpec, speeds: Speeds) -> float:
     return max(serving_s(requests), requests / spec.level.rate if spec.level.rate else 0) + around_s
 
 
-def estimate_s(recipe: Recipe, history: RunHistory) -> float:
-    """Each start loads the engine, and repeats the probe, every point and the overload."""
-    speeds = ON_GPU if recipe.hardware.gpus else ON_CPU
-    weights = recipe.model.weights_bytes or 0
-    start_s = history.ready_s.get(recipe.id) or speeds.start_s + weights / LOAD_BYTES_S
+def _speeds(recipe: Recipe) -> Speeds:
+    return ON_GPU if recipe.hardware.gpus else ON_CPU
+
+
+def download_s(recipe: Recipe, weights_bytes: int, *, engine: bool) -> float:
+    """Fetching this much of the weights, and the engine if it is missing."""
+    return (_speeds(recipe).install_s if engine else 0) + weights_bytes / DOWNLOAD_BYTES_S
+
+
+def _start_s(recipe: Recipe, history: RunHistory, work: StartWork) -> float:
+    """A start loads the engine, and runs the probe, its points and the overload."""
+    speeds = _speeds(recipe)
+    start_s = history.ready_s.get(recipe.id) or speeds.start_s + (recipe.model.weights_bytes or 0) / LOAD_BYTES_S
     if recipe.probe:
         start_s += PROBE_S
     if recipe.overload:
         start_s += OVERLOAD_S
     for spec, point in zip(level_specs(recipe), blank_points(recipe), strict=True):
-        start_s += POINT_S + spec.repeats * (history.repeat_s.get(point.series) or _repeat_s(spec, speeds))
-    for levels in searches(recipe):
+        if spec in work.levels:
+            start_s += POINT_S + spec.repeats * (history.repeat_s.get(point.series) or _repeat_s(spec, speeds))
+    for levels in work.searches:
         start_s += SEARCH_POINTS * (POINT_S + max(_repeat_s(spec, speeds) for spec in levels))
-    total_s = speeds.install_s + weights / DOWNLOAD_BYTES_S + recipe.starts * start_s
+    return start_s
+
+
+def measuring_s(recipe: Recipe, history: RunHistory, starts: Sequence[StartWork]) -> float:
+    """These starts, once everything is downloaded. One with nothing to measure does not take place."""
+    total_s = sum(_start_s(recipe, history, work) for work in starts if work.levels or work.searches)
     if recipe.pilot:
-        total_s += PILOT_S * len(recipe.workloads)
+        total_s += PILOT_S * len({spec.workload_name for work in starts for spec in work.levels})
+    return total_s
+
+
+def estimate_s(recipe: Recipe, history: RunHistory) -> float:
+    """The whole recipe, on a machine that has downloaded and measured nothing."""
+    starts = [missing_work(recipe)] * recipe.starts
+    total_s = download_s(recipe, recipe.model.weights_bytes or 0, engine=True) + measuring_s(recipe, history, starts)
     return min(total_s, recipe.limits.run_s or math.inf)

@@ -2,8 +2,9 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import partial
 
-from enginebench.measure.agenda import PointSpec
+from enginebench.measure.agenda import PointSpec, StartWork, missing_work
 from enginebench.measure.servers.base import ServerUnderTest
 from enginebench.results.batches import PointKey, Start, current, point_key
 from enginebench.results.schema import Point, Run
@@ -51,6 +52,11 @@ class Ledger:
             self.keys[key] = None
             return earlier[number]
         return self.starts.get(number, {}).get(key) or self.stopped.get(key)
+
+    def missing(self, run: Run) -> list[StartWork]:
+        """What each start would have to measure, on the host and with the launch of this run."""
+        procedure = self.server.procedure
+        return [missing_work(procedure, partial(self.known, run, number)) for number in range(procedure.starts)]
 
     def enter(self, run: Run, number: int, point: Point) -> None:
         key = point_key(run, point)

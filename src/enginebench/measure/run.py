@@ -24,6 +24,7 @@ from enginebench.measure.overload import overload
 from enginebench.measure.pilot import pilot
 from enginebench.measure.point import Traffic, measure_point
 from enginebench.measure.run_folder import LOG_FILE, RunFolder
+from enginebench.measure.servers.base import ServerUnderTest
 from enginebench.measure.servers.live import Live
 from enginebench.results import identity
 from enginebench.results.batches import Start
@@ -57,6 +58,22 @@ def _tools() -> dict[str, str]:
         raise BadInput("Sending load needs GuideLLM, which is not installed. Run `make install`.") from error
 
 
+def blank_run(server: ServerUnderTest, batch_id: str) -> Run:
+    return Run(
+        format_version=FORMAT_VERSION,
+        run_id=new_id(),
+        batch_id=batch_id,
+        origin="measured",
+        started_at=datetime.now(UTC),
+        method_version=identity.METHOD_VERSION,
+        tools=_tools(),
+        subject=server.subject,
+        recipe=server.stored_recipe,
+        overrides=server.overrides,
+        host=this_host(),
+    )
+
+
 def _heaviest(specs: list[PointSpec]) -> PointSpec:
     return max(specs, key=lambda spec: spec.level.value)
 
@@ -65,20 +82,7 @@ class Runner:
     def __init__(self, ledger: Ledger, number: int, batch: Batch) -> None:
         self.ledger, self.number, self.batch, self.say = ledger, number, batch, batch.say
         self.server, self.procedure = ledger.server, ledger.server.procedure
-        run = Run(
-            format_version=FORMAT_VERSION,
-            run_id=new_id(),
-            batch_id=batch.id,
-            origin="measured",
-            started_at=datetime.now(UTC),
-            method_version=identity.METHOD_VERSION,
-            tools=_tools(),
-            subject=self.server.subject,
-            recipe=self.server.stored_recipe,
-            overrides=self.server.overrides,
-            host=this_host(),
-        )
-        self.folder = RunFolder(batch.store.folder, run)
+        self.folder = RunFolder(batch.store.folder, blank_run(self.server, batch.id))
         self._began = batch.clock()
         self._in_progress: Point | None = None
 

@@ -94,3 +94,8 @@ def quantity(value: object, *, whole: bool = False) -> float | None:
     if isinstance(number, float) and 0 <= number < LARGEST and (number.is_integer() or not whole):
         return number
     raise ValueError(f"{shown(value)} is not a {'whole number' if whole else 'number'} of 0 or more")
+
+
+def duration(seconds: float) -> str:
+    """An estimated time, as "12 min" or "2.5 h"."""
+    return f"{max(round(seconds / 60), 1)} min" if seconds < 5400 else f"{seconds / 3600:.1f} h"

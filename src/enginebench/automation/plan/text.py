@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from enginebench.automation.markdown import code, counted, fenced
 from enginebench.automation.plan.schema import Plan
+from enginebench.text.numbers import duration
 from enginebench.text.tables import markdown_table
 
 _LEFT = {
@@ -16,10 +17,6 @@ _LEFT = {
 }
 MAX_OUTSIDE = 10
 MAX_COMMAND_CHARACTERS = 8000
-
-
-def duration(seconds: float) -> str:
-    return f"{max(round(seconds / 60), 1)} min" if seconds < 5400 else f"{seconds / 3600:.1f} h"
 
 
 def left_blocks(plan: Plan) -> Iterator[str]:

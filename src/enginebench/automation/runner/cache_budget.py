@@ -15,8 +15,8 @@ from enginebench.automation.pools import Pool
 from enginebench.files import write_atomically
 from enginebench.launch.container import runtime
 from enginebench.launch.container.images import ImageName
+from enginebench.launch.fetch.hub_cache import hub_cache
 from enginebench.launch.machine import Machine
-from enginebench.launch.preflight import hub_cache
 from enginebench.launch.select import container_client
 from enginebench.recipe.schema import Recipe
 from enginebench.text import Say

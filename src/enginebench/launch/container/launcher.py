@@ -18,7 +18,7 @@ import psutil
 
 from enginebench.engines.base import Command, Engine, Process
 from enginebench.errors import RunFailure
-from enginebench.launch.base import QUIET, Exit, Installed, Launcher, Resources, Spawn
+from enginebench.launch.base import QUIET, Download, Exit, Installed, Launcher, Resources, Spawn
 from enginebench.launch.container import runtime
 from enginebench.launch.container.image_variables import parse_variables, registry_variables
 from enginebench.launch.container.images import ImageName
@@ -89,6 +89,12 @@ class ContainerLauncher(Launcher):
         else:
             variables = registry_variables(self._image, digest, self.machine) or {}
         return why_unsuited(driver, self._image.reference(), variables | self.recipe.engine.env)
+
+    def downloads(self) -> list[Download]:
+        reference = self._image.reference(self.recipe.engine.digest)
+        if facts := self._inspect(reference):
+            return [Download("image", reference, cached=True, size_bytes=facts.get("Size"))]
+        return [Download("image", reference, cached=None if runtime.why_unusable(self.name) else False)]
 
     def install(self, say: Say) -> Installed:
         """An image that is already here needs no network."""

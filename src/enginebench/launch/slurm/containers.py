@@ -9,7 +9,7 @@ from typing import ClassVar
 
 from enginebench.engines.base import Command, Place
 from enginebench.errors import RunFailure
-from enginebench.launch.base import Exit, Installed, Resources
+from enginebench.launch.base import Download, Exit, Installed, Resources
 from enginebench.launch.container.image_variables import registry_variables
 from enginebench.launch.container.images import ImageName
 from enginebench.launch.container.mounts import SCRATCH, mounted_place
@@ -58,13 +58,21 @@ class SlurmImageLauncher(SlurmLauncher):
                 raise RunFailure("preflight", f"On allocated node {number} of {len(nodes)}: {cause}")
         super().use_nodes(nodes)
 
+    def _file_of(self, digest: str) -> Path:
+        return self.machine.cache / "images" / f"{text_key(digest)}.{self.suffix}"
+
+    def downloads(self) -> list[Download]:
+        """Only the registry knows which file an unlocked tag stands for."""
+        digest = self.recipe.engine.digest
+        return [Download("image", self._image.reference(digest), self._file_of(digest).exists() if digest else None)]
+
     def install(self, say: Say) -> Installed:
         """A locked image that is already here needs no network."""
         self.require_fit()
         self._image_variables = self._read_image_variables()
         image, cache, limit_s = self._image, self.machine.cache, self.recipe.limits.download_s
         digest = self.recipe.engine.digest or resolve_digest(image)
-        self._file = cache / "images" / f"{text_key(digest)}.{self.suffix}"
+        self._file = self._file_of(digest)
         with building(self._file, limit_s):
             if not self._file.exists():
                 partial = self._file.with_name(f"partial-{self._file.name}")

@@ -15,7 +15,7 @@ from typing import ClassVar
 from enginebench.engines.base import Command, Engine, Node, Place, Process
 from enginebench.engines.launchable import GPU_SELECTORS
 from enginebench.errors import RunFailure
-from enginebench.launch.base import Exit, Installed, Launcher, Resources, Spawn
+from enginebench.launch.base import Download, Exit, Installed, Launcher, Resources, Spawn
 from enginebench.launch.container import runtime
 from enginebench.launch.container.launcher import NOT_STARTED
 from enginebench.launch.machine import Machine
@@ -73,6 +73,9 @@ class SlurmLauncher(Launcher):
         for program in self.programs:
             if not shutil.which(program):
                 raise RunFailure("preflight", f"{program} is not on the PATH. Run on a login node that has it.")
+
+    def downloads(self) -> list[Download]:
+        return NativeLauncher(self.recipe, self.engine, self.machine).downloads()
 
     def install(self, say: Say) -> Installed:
         native = NativeLauncher(self.recipe, self.engine, self.machine)

@@ -11,7 +11,7 @@ from enginebench.launch.base import Installed
 from enginebench.launch.fetch.weights import Weights, fetch_weights, local_hashes
 from enginebench.launch.machine import Machine
 from enginebench.launch.own_build import local_program_hash
-from enginebench.launch.preflight import preflight
+from enginebench.launch.preflight import SETTLE_S, preflight
 from enginebench.launch.select import select_launcher
 from enginebench.launch.server import Server, started
 from enginebench.measure.client.workers import free_cores, worker_count
@@ -30,6 +30,7 @@ EXIT_WAIT_S = 1.0  # A dying engine drops its connections a moment before it exi
 
 class Launched(ServerUnderTest):
     restartable = True
+    settle_s: float = SETTLE_S  # The longest wait for busy GPUs.
 
     def __init__(self, root: Root, recipe: Recipe, overrides: Sequence[str], machine: Machine) -> None:
         super().__init__(root, recipe, overrides)
@@ -58,7 +59,7 @@ class Launched(ServerUnderTest):
 
     def check_machine(self) -> tuple[Host, Launch]:
         recipe, machine = self.recipe, self.machine
-        self._cleared = preflight(self.root, recipe, machine, reservation=self.reservation)
+        self._cleared = preflight(self.root, recipe, machine, self.settle_s, self.reservation)
         self._launcher = select_launcher(recipe, self.engine, machine)
         self._sampled_gpus = self._cleared.gpus
         return self._cleared.host, self.shown_launch()
