@@ -95,6 +95,7 @@ class Launch(Stored):
     env: dict[str, str] = {}
     files: dict[str, str] = Field({}, description="Name and text of what the command reads from <scratch>.")
     image_digest: str | None = None
+    wheel: str | None = Field(None, description="What was installed in place of the recipe's image: vllm==0.35.0.")
     packages: dict[str, str] = Field({}, description="The versions that were installed.")
     model_revision: str | None = None
     hashes: dict[str, str] = Field({}, description="SHA-256 of what was used, by role: engine, weights, tokenizer.")
