@@ -7,7 +7,7 @@ from enginebench.importers.detect import find_results
 from enginebench.results.histogram import Pooled, Summary, distribution
 from enginebench.results.schema import LatencyTarget, Repeat
 from enginebench.results.targets import check_target
-from tests.importers.layouts import aiperf, guidellm, lines, sglang, spread, vllm
+from tests.importers.layouts import CONSOLE, aiperf, guidellm, lines, sglang, spread, vllm
 
 
 @pytest.mark.parametrize(
@@ -22,6 +22,14 @@ from tests.importers.layouts import aiperf, guidellm, lines, sglang, spread, vll
         (vllm(p99_ttft_ms=100.0), "totals_contradict", "invalid"),
         (vllm(mean_e2el_ms=4000.0), "totals_contradict", "invalid"),
         (vllm(max_output_tokens_per_s=150.0, mean_itl_ms=54.0), "multi_token_chunks", "valid"),
+        (vllm(max_output_tokens_per_s=20_000_000.0), "implausible_timing", "invalid"),
+        (vllm(median_itl_ms=0.0), "implausible_timing", "invalid"),
+        (vllm(mean_itl_ms=0.0, median_itl_ms=0.0, p99_itl_ms=0.0), "implausible_timing", "invalid"),
+        (vllm(median_ttft_ms=0.0), "implausible_timing", "invalid"),
+        (vllm(median_tpot_ms=0.02), "implausible_timing", "invalid"),
+        (CONSOLE.replace("17.50", "0.00"), "implausible_timing", "invalid"),
+        (aiperf(inter_chunk_latency={"unit": "ms", "avg": 18.0, "p50": 0.0}), "implausible_timing", "invalid"),
+        (guidellm(0.7, metrics={"inter_token_latency_ms": spread(18, 0.01, 90)}), "implausible_timing", "invalid"),
         (vllm(max_concurrency=1000), "concurrency_not_reached", "invalid"),
         (vllm(mean_e2el_ms=500.0), "concurrency_not_reached", "invalid"),
         (guidellm(0.4, metrics={"request_concurrency": spread(5.0)}), "concurrency_not_reached", "invalid"),
@@ -36,6 +44,12 @@ from tests.importers.layouts import aiperf, guidellm, lines, sglang, spread, vll
 def test_each_fault_raises_its_flag_and_no_other(desk, content, flag, status):
     row = desk.row(content)
     assert (row["flags"], row["status"]) == ([flag], status)
+
+
+def test_answers_of_one_token_have_no_gaps_and_that_is_plausible(desk):
+    zeros = {f"{figure}_{name}_ms": 0.0 for figure in ("mean", "median", "p99") for name in ("tpot", "itl")}
+    row = desk.row(vllm(**zeros, total_output_tokens=400, output_throughput=3.96, total_token_throughput=3964.4))
+    assert (row["status"], row["tpot_p50_ms"]) == ("valid", None)
 
 
 def test_a_slow_rate_that_was_rounded_for_print_contradicts_nothing_and_is_not_shown(desk):

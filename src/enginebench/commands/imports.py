@@ -9,7 +9,7 @@ from enginebench.compare.rows import Row, make_rows
 from enginebench.engines import all_engines
 from enginebench.errors import BadInput, did_you_mean
 from enginebench.importers.paths import ImportedFile, import_paths
-from enginebench.importers.runs import Labels
+from enginebench.importers.runs import LABELS, Labels
 from enginebench.results.batches import current
 from enginebench.results.schema import LatencyTarget, Subject
 from enginebench.text import Say
@@ -42,9 +42,11 @@ def _report(file: ImportedFile, say: Say) -> None:
         changes = Counter(found.change.replace("unchanged", "already imported") for found in file.imported)
         tools = sorted({found.run.source.tool for found in file.imported if found.run.source})
         say(f"{file.path}: {', '.join(tools)}: {', '.join(f'{n} {change}' for change, n in changes.items())}.")
-    overruled = {name: getattr(found.run.subject, name) for found in file.imported for name in found.overruled}
-    for name, value in overruled.items():
-        say(f"warning: {file.path}: says {value}, so --{name.replace('_', '-')} is not used for it.")
+    for name in LABELS:
+        if own := [getattr(found.run.subject, name) for found in file.imported if name in found.overruled]:
+            values, option = list(dict.fromkeys(own))[:NAMES_SHOWN], name.replace("_", "-")
+            results = "it" if len(own) == len(file.imported) else f"{len(own)} of its results"
+            say(f"warning: {file.path}: says {', '.join(values)}, so --{option} is not used for {results}.")
     for problem in file.problems:
         say(f"error: {file.path}: {problem}")
 

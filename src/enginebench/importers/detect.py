@@ -8,10 +8,8 @@ from dataclasses import dataclass, field
 from enginebench.errors import BadInput
 from enginebench.importers.fields import Fields
 from enginebench.importers.formats import ImportFormat, Result, all_formats
-from enginebench.importers.records import json_records
+from enginebench.importers.records import MAX_RECORDS, json_records
 from enginebench.text.decoding import OtherKindOfFile
-
-MAX_RECORDS = 10_000
 
 Detected = tuple[ImportFormat, Fields] | BadInput | None  # None for a record of another kind.
 

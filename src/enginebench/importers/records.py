@@ -14,6 +14,7 @@ from enginebench.text.numbers import cell_type
 from enginebench.text.records import csv_table, json_documents, next_document
 
 MAX_BYTES = 256 * 2**20  # Unpacked. A GuideLLM report that keeps its requests can pass 100 MB.
+MAX_RECORDS = 10_000
 MAX_VALUES = 20_000_000
 MAX_CONTAINERS = 2_000_000
 MAX_CSV_CHARACTERS = 16 * 2**20

@@ -30,14 +30,16 @@ class Result:
     test: str | None = None  # The name of a test that is no serving benchmark.
     metric: str = "output_tok_s"
     settings: dict[str, str] = field(default_factory=dict)
+    # The labels that the result's id is made of, if not all: one that a reader learns must not make the result new.
+    identifying_subject: Subject | None = None
 
 
 def summary(mean: float | None, percentiles: Mapping[float, float | None], to_ms: float = 1) -> Summary | None:
-    """The tools write 0 for a latency that they have no sample of."""
+    """The tools write 0 for a latency that they have no sample of. Beside a mean, a median of 0 is what they saw."""
     known = {
         f"{round(percent, 3):g}": round(value * to_ms, 6)
         for percent, value in sorted(percentiles.items())
-        if value and 0 <= percent <= 100
+        if value is not None and (value or (mean and percent == 50)) and 0 <= percent <= 100
     }
     return Summary(mean=round(mean * to_ms, 6) if mean else None, percentiles=known) if mean or known else None
 

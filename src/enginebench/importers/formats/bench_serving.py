@@ -3,6 +3,7 @@
 import math
 import re
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
 
@@ -10,6 +11,7 @@ import numpy as np
 
 from enginebench.errors import BadInput
 from enginebench.importers import names
+from enginebench.importers.empty_answers import without_empty_answers
 from enginebench.importers.fields import Fields
 from enginebench.importers.formats import ImportFormat, Result, summary
 from enginebench.results.histogram import Distribution, Summary, distribution
@@ -33,7 +35,8 @@ def latency(record: Fields, *metrics: str) -> Summary | None:
     """The mean and the percentiles of a latency. A key without `_ms`, as InferenceX writes it, is in seconds."""
     values: dict[str, float | None] = {}
     for key in sorted(record.data):  # So that milliseconds come last, and win.
-        if (match := _STATISTIC.fullmatch(key)) and match[2] in metrics and (value := record.number(key)):
+        match = _STATISTIC.fullmatch(key)
+        if match and match[2] in metrics and (value := record.number(key)) is not None:
             values[match[1]] = value if match[3] else value * 1000
     mean, percents = values.pop("mean", None), {"median": "50", "max": "100"}
     return summary(mean, {float(percents.get(name, name[1:])): value for name, value in values.items()})
@@ -49,12 +52,21 @@ def _if_it_agrees(values_s: Any, stated: Summary | None) -> Distribution | Summa
     return distribution(values_ms) if all(math.isclose(*pair, rel_tol=AGREEMENT) for pair in pairs) else stated
 
 
-def _with_histograms(record: Fields, stated: dict[str, Summary | None]) -> dict[str, Any]:
+def _answered(record: Fields) -> list[int] | None:
+    """Which of the listed requests got an answer. None if the file does not list them all.
+
+    The clients count a stream that ends without text as a success. SGLang's then takes the length that it asked for.
+    """
+    lengths, ttfts, texts = map(record.array, ("output_lens", "ttfts", "generated_texts"))
+    if len(lengths) < (record.count("completed") or 1) or not all(isinstance(length, int) for length in lengths):
+        return None
+    silent = {index for index, pair in enumerate(zip(ttfts, texts, strict=False)) if pair == (0, "")}
+    return [index for index, length in enumerate(lengths) if length > 0 and index not in silent]
+
+
+def _with_histograms(record: Fields, stated: dict[str, Summary | None], ok: list[int]) -> dict[str, Any]:
     lengths, ttfts, gaps, ends = map(record.array, ("output_lens", "ttfts", "itls", "latencies"))
     try:
-        ok = [index for index, length in enumerate(lengths) if length > 0]  # A failed request has length 0.
-        if len(ok) != record.count("completed"):
-            return stated
         decoding = {i: ends[i] - ttfts[i] if ends else math.fsum(gaps[i]) for i in ok if lengths[i] > 1}
         values = {
             "ttft_ms": [ttfts[i] for i in ok],
@@ -84,16 +96,29 @@ def _peak(record: Fields, tpot: Summary | None, itl: Summary | None) -> float | 
     return record.number("max_output_tokens_per_s") or None
 
 
-def _repeat(record: Fields) -> Repeat:
-    ok = record.count("completed") or 0
+def _latencies(record: Fields) -> dict[str, Summary | None]:
     stated = {f"{name}_ms": latency(record, name) for name in ("ttft", "tpot", "itl")}
     if record.number("accept_length"):  # SGLang then spreads each gap over the tokens of its chunk.
         stated["itl_ms"] = None
+    elif stated["tpot_ms"] and not stated["itl_ms"] and record.number("median_itl_ms") == 0:
+        stated["itl_ms"] = Summary(percentiles={"50": 0})  # Beside a TPOT, this 0 does not mean that there was no gap.
+    return stated
+
+
+def _listed_tokens(record: Fields, key: str, requests: list[int]) -> int | None:
+    lengths = record.array(key)
+    if len(lengths) != len(record.array("output_lens")):
+        return None
+    return sum(Fields({key: lengths[index]}).count(key) or 0 for index in requests)
+
+
+def _repeat(record: Fields) -> Repeat:
+    ok, answered, stated = record.count("completed") or 0, _answered(record), _latencies(record)
     whole = latency(record, "e2el", "e2e_latency")
     # SGLang writes these keys for every dataset, and draws lengths from below them unless the ratio is 1.
     fixed = record.word("dataset_name").startswith("random") and record.number("random_range_ratio") == 1
     asked = record.count("random_output_len") if fixed else None
-    return Repeat(
+    repeat = Repeat(
         window_s=record.number("duration") or None,
         requests_ok=ok,
         requests_failed=_failed(record, ok),
@@ -109,8 +134,43 @@ def _repeat(record: Fields) -> Repeat:
             total_tok_s=record.number("total_token_throughput") or record.number("total_throughput"),
             output_tokens_recounted=record.count("total_output_tokens_retokenized"),
         ),
-        **_with_histograms(record, stated),
+        **(_with_histograms(record, stated, answered) if answered and len(answered) <= ok else stated),
     )
+    if answered is None or len(answered) >= ok:
+        return repeat
+    sent, received = (_listed_tokens(record, key, answered) for key in ("input_lens", "output_lens"))
+    return without_empty_answers(repeat, ok - len(answered), sent, received)
+
+
+def _shared(values: Iterable[str | None]) -> str | None:
+    """The value, if all servers have the same."""
+    distinct = set(values)
+    return distinct.pop() if len(distinct) == 1 else None
+
+
+def _with_server_info(result: Result, info: Fields) -> Result:
+    """`backend` names only the protocol. `server_info` is the answer of a route that SGLang alone has.
+
+    Its router answers there with a list of servers for prefill, and one for decode.
+    """
+    pools = {role: servers for role in ("prefill", "decode") if (servers := info.each(role))}
+    servers = [server for pool in pools.values() for server in pool] or [info]
+    if not all("model_path" in server and "tp_size" in server for server in servers):
+        return result
+    subject = Subject(
+        engine="sglang",
+        engine_version=_shared(names.version(server.text("version")) for server in servers),
+        model=result.subject.model or _shared(names.model_name(server.text("model_path")) for server in servers),
+    )
+    if not pools:
+        return replace(result, subject=subject, settings=names.settings(info, _SERVER_SETTINGS))
+    settings = {}
+    for role, pool in pools.items():
+        settings[f"{role}_servers"] = str(len(pool))
+        for key in _SERVER_SETTINGS:
+            if value := _shared(names.settings(server, [key]).get(key) for server in pool):
+                settings[f"{role}_{key}"] = value
+    return replace(result, subject=subject, settings=settings, identifying_subject=result.subject)
 
 
 def read(record: Fields) -> Result:
@@ -126,13 +186,7 @@ def read(record: Fields) -> Result:
         concurrency=record.count("max_concurrency") or None,
         rate=(record.number("request_rate") or None) if steady else None,
     )
-    # `backend` names only the protocol. `server_info` is the answer of a route that SGLang alone has.
-    server = record["server_info"]
-    if "model_path" not in server or "tp_size" not in server:
-        return result
-    model = result.subject.model or names.model_name(server.text("model_path"))
-    subject = Subject(engine="sglang", engine_version=names.version(server.text("version")), model=model)
-    return replace(result, subject=subject, settings=names.settings(server, _SERVER_SETTINGS))
+    return _with_server_info(result, record["server_info"])
 
 
 FORMAT = ImportFormat(

@@ -1,5 +1,6 @@
 """The "Serving Benchmark Result" blocks that vLLM's and SGLang's clients print, within any other text."""
 
+import itertools
 import re
 from collections.abc import Iterator
 from dataclasses import replace
@@ -7,6 +8,9 @@ from dataclasses import replace
 from enginebench.errors import BadInput
 from enginebench.importers.fields import Fields
 from enginebench.importers.formats import ImportFormat, Result, bench_serving
+from enginebench.importers.pages import subjects_at
+from enginebench.importers.records import MAX_RECORDS
+from enginebench.results.schema import Subject
 from enginebench.text.numbers import cell_type
 
 _KEYS = {
@@ -50,10 +54,13 @@ def _arguments(namespace: str) -> dict[str, str]:
     return found
 
 
-def _telling_lines(text: str) -> Iterator[re.Match[str]]:
+def _telling_lines(text: str) -> Iterator[tuple[int, re.Match[str]]]:
+    """The lines that a client printed, each with its place in the text."""
     if len(text) > MAX_BYTES:
         raise BadInput(f"is a log of over {MAX_BYTES // 2**20} MB. Cut it down to its result blocks.")
-    return _LINE.finditer("\n".join(" ".join(found[0].split()) for found in _TELLING_LINE.finditer(text)))
+    for candidate in _TELLING_LINE.finditer(text):
+        if line := _LINE.search(" ".join(candidate[0].split())):
+            yield candidate.start(), line
 
 
 def _key(label: str) -> str:
@@ -71,33 +78,44 @@ def _record(printed_before: dict[str, str], block: dict[str, str]) -> Fields:
     return Fields(printed_before | {key: cell(value) if cell.mark == "," else value for key, value in block.items()})
 
 
-def blocks(text: str) -> Iterator[Fields]:
-    """Each block under the keys of the tool's JSON, with what the client printed since the block before."""
-    if not _SIGN.search(text.lower()):
-        return
+def _placed_blocks(text: str) -> Iterator[tuple[int, Fields]]:
+    """Each block's place in the text, and its figures with what the client printed since the block before."""
     before: dict[str, str] = {}
     block: dict[str, str] | None = None
-    for line in _telling_lines(text):
+    start = 0
+    for offset, line in _telling_lines(text):
         key = _key(line["label"]) if line["label"] else None
         if block and _ends(block, key):
-            yield _record(before, block)
+            yield start, _record(before, block)
             before, block = {}, None
         if line["arguments"]:
             before, block = _arguments(line["arguments"]), None
         elif block is None and (line["banner"] or key == "completed"):
-            block = {}
+            block, start = {}, offset
         if key and block is not None:
             block.setdefault(key, line["value"].strip(" |*`"))
         elif key in _LOAD:
             before[key] = line["value"].partition(" RPS")[0]
     if block:
-        yield _record(before, block)
+        yield start, _record(before, block)
+
+
+def blocks(text: str) -> Iterator[Fields]:
+    """Each block under the keys of the tool's JSON. The key `page` holds the labels that the text around it gives."""
+    if not _SIGN.search(text.lower()):
+        return
+    placed = list(itertools.islice(_placed_blocks(text), MAX_RECORDS + 1))
+    for (_, block), subject in zip(placed, subjects_at(text, [offset for offset, _ in placed]), strict=True):
+        block.data["page"] = subject
+        yield block
 
 
 def read(block: Fields) -> Result:
     block.require("completed", "duration")
     result = bench_serving.read(block)
-    return replace(result, tool=f"{result.tool}-text")
+    page: Subject = block.data["page"]
+    subject = page.model_copy(update={"model": result.subject.model or page.model})
+    return replace(result, tool=f"{result.tool}-text", subject=subject, identifying_subject=result.subject)
 
 
 FORMAT = ImportFormat(bench_serving.FORMAT.title, read, from_text=blocks, text_first=True)

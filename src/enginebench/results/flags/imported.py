@@ -6,6 +6,7 @@ from enginebench.results.schema import Point, Repeat, Run
 from enginebench.results.totals import contradicts, total
 
 MAX_UNFINISHED_SHARE = 0.05
+MIN_TPOT_MS = 0.1  # 10,000 tokens/s for one user, several times what any server has reached.
 
 
 @fault(
@@ -15,6 +16,24 @@ MAX_UNFINISHED_SHARE = 0.05
 @any_start
 def not_serving(run: Run, _point: Point) -> bool:
     return run.source is not None and not run.source.serving
+
+
+def _peak_is_impossible(repeat: Repeat) -> bool:
+    peak, tokens = repeat.output_peak_tok_s, repeat.output_tokens
+    return peak is not None and tokens is not None and peak > tokens and contradicts(peak, tokens)
+
+
+@fault(
+    "The file's timing cannot be a server's: a median latency of about 0, or more tokens in a second than in all.",
+    "Quote none of its latencies. Measure again, with nothing between client and server that buffers the stream.",
+)
+@any_repeat
+def implausible_timing(_point: Point, repeat: Repeat) -> bool:
+    if repeat.stated is None:
+        return False
+    latencies = (repeat.ttft_ms, repeat.tpot_ms, repeat.itl_ms)
+    ttft, tpot, itl = (latency.p50 if latency else None for latency in latencies)
+    return _peak_is_impossible(repeat) or 0 in (ttft, itl) or (tpot is not None and tpot < MIN_TPOT_MS)
 
 
 @remark(
