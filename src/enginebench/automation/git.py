@@ -1,4 +1,4 @@
-"""Git, through its plumbing: nothing is checked out, so no file of another commit reaches the disk unread."""
+"""Git, through its plumbing: nothing is checked out, so no file of a pull request reaches the disk unread."""
 
 import base64
 import os
@@ -7,7 +7,7 @@ import re
 import subprocess
 import tempfile
 import time
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -74,6 +74,9 @@ class Git:
         done = self.call("rev-parse", "--verify", "--quiet", "--end-of-options", f"{revision}^{{commit}}")
         return None if done.returncode else done.stdout.decode().strip()
 
+    def setting(self, name: str) -> str | None:
+        return self.call("config", "--get", name).stdout.decode(errors="replace").strip() or None
+
     def is_ancestor(self, older: str, newer: str) -> bool:
         return self.call("merge-base", "--is-ancestor", older, newer).returncode == 0
 
@@ -102,6 +105,17 @@ class Git:
             raise BadInput(f"git cannot read {blob.id}: {_said(done)}")
         return done.stdout
 
+    def export(self, commit: str, folders: Sequence[str], into: Path) -> None:
+        """Write these folders of a trusted commit to another place. The clone's own index is left alone."""
+        starts = tuple(f"{folder}/" for folder in folders)
+        paths = "".join(f"{path}\0" for path in self.blobs(commit, ".") if path.startswith(starts))
+        with tempfile.TemporaryDirectory() as folder:
+            index = f"{folder}/index"
+            self.text("read-tree", commit, GIT_INDEX_FILE=index)
+            self.text(
+                "checkout-index", f"--prefix={into}/", "-z", "--stdin", stdin=paths.encode(), GIT_INDEX_FILE=index
+            )
+
     def merged(self, base: str, commit: str) -> tuple[str, list[str]]:
         """The tree that a merge would give, and the paths that conflict in it."""
         done = self.call("merge-tree", "--write-tree", "--name-only", "--no-messages", "-z", base, commit)
@@ -110,10 +124,11 @@ class Git:
             raise BadInput(f"git cannot merge {commit}, which needs git 2.38 and the whole history: {_said(done)}")
         return tree, list(filter(None, conflicts))
 
-    def commit(self, parent: str | None, files: Files, message: str) -> str:
+    def commit(self, parent: str | None, files: Files, message: str, author: tuple[str, str] = (BOT, BOT_EMAIL)) -> str:
         """A commit of these files on top of `parent`, or `parent` itself if it has them all."""
-        identity = {f"GIT_{role}_NAME": BOT for role in ("AUTHOR", "COMMITTER")}
-        identity |= {f"GIT_{role}_EMAIL": BOT_EMAIL for role in ("AUTHOR", "COMMITTER")}
+        name, email = author
+        identity = {f"GIT_{role}_NAME": name for role in ("AUTHOR", "COMMITTER")}
+        identity |= {f"GIT_{role}_EMAIL": email for role in ("AUTHOR", "COMMITTER")}
         entries = [
             f"0 {'0' * 40}\t{path}\0" if data is None else f"100644 {self._store(data)}\t{path}\0"
             for path, data in files.items()

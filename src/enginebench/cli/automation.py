@@ -21,7 +21,7 @@ PlanOption = Annotated[Path, typer.Option("--plan", metavar="FILE", help="What `
 
 @contextlib.contextmanager
 def _plain_log(in_workflow: bool) -> Iterator[None]:
-    """Keep the runner from obeying lines such as `::add-mask::` in the which quotes recipes and logs."""
+    """Keep the runner from obeying lines such as `::add-mask::` in output that quotes recipes and logs."""
     token = secrets.token_hex(16)
     if in_workflow:
         print(f"::stop-commands::{token}")
@@ -88,6 +88,17 @@ def approve(root: RootOption = None) -> None:
     from enginebench.commands.automation import approve
 
     approve(Context(say, root))
+
+
+@step.command()
+def submission(root: RootOption = None) -> None:
+    """Check the results that a pull request adds."""
+    from enginebench.commands.submit import check_submission
+
+    with _plain_log(in_workflow=True):
+        report = check_submission(Context(say, root))
+        print(report.text, end="")
+    raise typer.Exit(0 if report.fine else 1)
 
 
 @step.command()

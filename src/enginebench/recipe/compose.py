@@ -24,6 +24,7 @@ class Tree:
 
     def __init__(self, origin: str) -> None:
         self.values: dict[str, Any] = {}
+        self.files: set[str] = set()  # Every file that was merged, from the top of the repository.
         self._origins: dict[KeyPath, str] = {(): origin}
 
     def merge(self, layer: Layer) -> None:
@@ -72,6 +73,7 @@ def compose(root: Root, name: str, overrides: Sequence[str], text: str | None = 
     tree = Tree(f"recipes/{name}.yaml")
     for layer in layers:
         tree.merge(layer)
+        tree.files.add(layer.origin)
     if any(group.key == ("workloads",) for group in groups):
         _drop_unselected_workloads(tree, layers)
     for override in parsed:

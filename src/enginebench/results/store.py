@@ -97,11 +97,16 @@ def _unreadable(path: Path, errors: list[ErrorDetails]) -> UnreadableRun:
     return UnreadableRun(path, f"is damaged ({cause})", "Restore it from git, or remove its folder.")
 
 
-def read_run(path: Path) -> Run:
+def parse_run(text: str | bytes, path: Path) -> Run:
+    """`path` names the file in an error."""
     try:
-        return Run.model_validate_json(read_text(path, MAX_BYTES))
+        return Run.model_validate_json(text)
     except ValidationError as error:
         raise _unreadable(path, _real_errors(error.errors())) from error
+
+
+def read_run(path: Path) -> Run:
+    return parse_run(read_text(path, MAX_BYTES), path)
 
 
 def iter_runs(results: Path, on_damaged: Warn) -> Iterator[Run]:

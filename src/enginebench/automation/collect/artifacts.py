@@ -82,7 +82,7 @@ def _is_of(run: Run, order: PlannedRecipe | Run) -> bool:
     return (run.subject, run.recipe, run.overrides) == (order.subject, order.recipe, order.overrides)
 
 
-def _was_ordered(run: Run, orders: Sequence[PlannedRecipe | Run]) -> bool:
+def was_ordered(run: Run, orders: Sequence[PlannedRecipe | Run]) -> bool:
     planned = [point for order in orders if _is_of(run, order) for point in order.points]
     levels = list(map(_blank, planned))
 
@@ -135,7 +135,7 @@ def _reported_runs(
             continue
         try:
             run = _read(path)
-            if _was_ordered(run, orders):
+            if was_ordered(run, orders):
                 total_bytes += path.stat().st_size
                 if total_bytes > MAX_TOTAL_BYTES:
                     raise BadInput(f"comes after the limit of {MAX_TOTAL_BYTES:,} bytes for all results.")

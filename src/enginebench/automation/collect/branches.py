@@ -25,31 +25,31 @@ from enginebench.text import Say
 
 WAITING = "enginebench/results"
 HELD = "enginebench/pull-"
-_RUN_PATH = re.compile(rf"results(/\w[\w.+-]*)+/{re.escape(RUN_FILE)}")
+RUN_PATH = re.compile(rf"results(/\w[\w.+-]*)+/{re.escape(RUN_FILE)}")
 _WAITING_BODY = (
     "The default branch is protected, so new results wait here. They are not measured again, "
     "but Pages may not show them until this is merged."
 )
 
 
-def _path(run: Run) -> str:
+def path_of(run: Run) -> str:
     return (run_folder(Path("results"), run) / RUN_FILE).as_posix()
 
 
 def as_files(runs: Iterable[Run]) -> dict[str, bytes]:
     """The runs' files, written anew from the parsed values, so that no byte of an artifact is committed as it came."""
-    return {_path(run): dumps(run).encode() for run in runs}
+    return {path_of(run): dumps(run).encode() for run in runs}
 
 
 def _runs_at(git: Git, commit: str | None, say: Say, unless_in: Path | None = None) -> Iterator[Run]:
     for path, blob in git.blobs(commit, "results").items() if commit else ():
-        if not _RUN_PATH.fullmatch(path) or (unless_in and (unless_in / path).exists()):
+        if not RUN_PATH.fullmatch(path) or (unless_in and (unless_in / path).exists()):
             continue
         try:
             run = Run.model_validate_json(git.read(blob)) if blob.is_file and blob.size <= MAX_RUN_BYTES else None
         except ValidationError:
             run = None
-        if run and _path(run) == path:
+        if run and path_of(run) == path:
             yield run
         else:
             say(f"warning: {path} in commit {commit} is not a result, and is left out.")
@@ -87,7 +87,7 @@ def gather(root: Root, repository: Repository, say: Say) -> Gathered:
     git, found = repository.git, Gathered()
 
     def bring(runs: Iterable[Run]) -> list[Run]:
-        new = [run for run in runs if not inside(root.workspace, _path(run)).exists()]
+        new = [run for run in runs if not inside(root.workspace, path_of(run)).exists()]
         for run in new:
             write_run(root.results, run)
         return new
