@@ -1,4 +1,4 @@
-"""Both journeys, through the real workflow files and the real llama.cpp. test_workflows.py runs them in isolation."""
+"""The journeys, through the real workflow files and the real llama.cpp. test_workflows.py runs them in isolation."""
 
 import json
 
@@ -6,8 +6,11 @@ import pytest
 from rattler import Subdir
 
 from enginebench.launch.machine import Machine
+from enginebench.recipe.root import Root
 from tests.support.act import act
-from tests.support.forge import ENGINE_FILE, RECIPE, pool, recipe
+from tests.support.forge import ENGINE_FILE, RECIPE, git, pool, recipe, withdraw, write
+from tests.support.processes import enginebench
+from tests.support.submitting import edited
 
 pytestmark = [pytest.mark.system, pytest.mark.sends_load]
 LATER = "later/cpu/llamacpp"
@@ -118,3 +121,61 @@ def test_a_new_release(forge):
     assert private.returncode == 0 and not (private.artifacts / "deployed").exists()
     page = (private.artifacts / "github-pages/recipes/smollm2-135m--cpu--llamacpp.html").read_text()
     assert all(run["run_id"] in page for run in held)
+
+
+def check_of(forge, number):
+    forge.try_merge(number)
+    return act(forge, "submission.yml", "pull_request", forge.pull_event(number), ref=f"refs/pull/{number}/merge")
+
+
+def from_fork(forge, branch, files):
+    """Ada's pull request of her submission, with these files changed. Returns its number."""
+    git(forge.work, "fetch", "origin", "refs/pull/1/head")
+    git(forge.work, "checkout", "--detach", "FETCH_HEAD")
+    write(forge.work, files)
+    git(forge.work, "commit", "--all", "-m", "Improve")
+    git(forge.work, "push", forge.fork("ada"), f"HEAD:refs/heads/{branch}")
+    return forge.open_pull(f"ada:{branch}", user="ada")["number"]
+
+
+def site_text(forge):
+    built = act(forge, "site.yml", "push")
+    assert built.returncode == 0
+    site = built.artifacts / "deployed"
+    return "\n".join(page.read_text() for page in site.glob("compare/*.html"))
+
+
+def test_a_submission(forge):
+    forge.begin({f"recipes/runs/{RECIPE}.yaml": recipe()})
+    clone, forge.user, rival = forge.clone(), "ada", f"{RECIPE}-mine"
+    write(clone, {f"recipes/runs/{rival}.yaml": recipe(lane="tuned", settings={"context_tokens": 512})})
+    assert enginebench("run", RECIPE, rival, cwd=clone).returncode == 0
+
+    submitted = enginebench("submit", "--yes", cwd=clone)
+    assert submitted.returncode == 0 and f"New file: recipes/runs/{rival}.yaml" in submitted.stderr
+    runs = forge.runs("refs/pull/1/head")
+    assert [(run["submission"]["by"], run["launch"]["packages"]["llama.cpp"][:4]) for run in runs] == [
+        ("ada", "8646")
+    ] * 2
+    assert str(forge.folder) not in submitted.stdout and str(Machine().cache) not in submitted.stdout
+
+    first, second = (f"results/{run['subject']['recipe']}/{run['run_id']}/run.json" for run in runs)
+    faster = edited(json.dumps(runs[0]), {"points.0.repeats.0.steady.window_s": lambda old: old / 2})
+    doctored = check_of(forge, from_fork(forge, "doctored", {first: faster}))
+    assert doctored.returncode != 0
+    assert f"{first}: contradicts itself: points.0.repeats.0.steady.window_s" in doctored.stdout
+
+    trap = forge.folder / "trap"
+    files = {second: json.dumps(runs[1]).ljust(3_000_000), "Makefile": f"install:\n\ttouch {trap}\n"}
+    oversized = check_of(forge, from_fork(forge, "oversized", files))
+    assert oversized.returncode != 0 and not trap.exists()
+    assert f"{second}: has 3,000,000 bytes, and the limit is 2,097,152" in oversized.stdout
+    assert "Makefile: a submission only adds files" in oversized.stdout
+
+    accepted = check_of(forge, 1)
+    assert accepted.returncode == 0 and "Community results: 2 runs" in accepted.stdout
+    forge.merge(1)
+    assert "Submitted by ada" in site_text(forge)
+
+    forge.push("main", lambda folder: withdraw(Root.find(folder), runs[0]["batch_id"]))
+    assert "Submitted by ada" not in site_text(forge)

@@ -57,7 +57,7 @@ def test_a_file_is_thin_pins_its_actions_and_expands_nothing_in_a_shell(path):
 
 def test_a_pull_request_starts_hosted_jobs_that_can_only_read():
     started = [path for path in WORKFLOWS if "pull_request" in yaml.safe_load(path.read_text())[True]]
-    assert [path.name for path in started] == ["ci.yml", "recipes.yml"]
+    assert [path.name for path in started] == ["ci.yml", "recipes.yml", "submission.yml"]
     for path in started:
         assert "secrets." not in path.read_text()
         for job in yaml.safe_load(path.read_text())["jobs"].values():
@@ -65,7 +65,7 @@ def test_a_pull_request_starts_hosted_jobs_that_can_only_read():
 
 
 @pytest.mark.real
-@pytest.mark.parametrize("journey", ["a_new_recipe", "a_new_release"])
+@pytest.mark.parametrize("journey", ["a_new_recipe", "a_new_release", "a_submission"])
 @pytest.mark.system
 def test_a_journey_under_act(journey, tmp_path):
     tool("act")

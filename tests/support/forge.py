@@ -82,6 +82,7 @@ class Forge:
         self.releases, self.images, self.requests = {}, {}, []
         self.faults = []  # Each answers one request: a status and headers.
         self.roles = {"maintainer": "write", "visitor": "read"}
+        self.user = "visitor"  # Whose token `submit` has.
         self.clones = self.site_builds = 0
 
     def begin(self, files=None):
@@ -111,17 +112,29 @@ class Forge:
         self._follow_heads()
         return self.tip(branch)
 
-    def open_pull(self, branch, title="A change", body=""):
+    def fork(self, user):
+        fork = self.folder / "server" / user / self.remote.name
+        if not fork.exists():
+            git(self.folder, "clone", "--template=", "--bare", "--quiet", self.remote, fork)
+        return fork
+
+    def open_pull(self, branch, title="A change", body="", user="maintainer"):
+        """A branch of a fork is written `OWNER:BRANCH`."""
+        owner, _, branch = branch.rpartition(":")
+        head = {"ref": branch, "repo": {"full_name": f"{owner}/{self.remote.name}" if owner else NAME}}
         number = len(self.pulls) + 1
         pull = {"number": number, "title": title, "body": body, "state": "open", "merged": False, "merged_at": None}
-        self.pulls.append(pull | {"head": {"ref": branch}, "base": {"ref": "main"}})
+        pull |= {"user": {"login": user}, "html_url": f"http://{self.address}/{NAME}/pull/{number}"}
+        self.pulls.append(pull | {"head": head, "base": {"ref": "main"}})
         self._follow_heads()
         return self.pulls[-1]
 
     def _merged(self, number):
         git(self.work, "fetch", "origin")
         git(self.work, "checkout", "-B", "main", "origin/main")
-        git(self.work, "merge", "--no-ff", "-m", "Merge", f"origin/{self.pulls[number - 1]['head']['ref']}")
+        self._follow_heads()
+        git(self.work, "fetch", "origin", f"refs/pull/{number}/head")
+        git(self.work, "merge", "--no-ff", "-m", "Merge", "FETCH_HEAD")
         return git(self.work, "rev-parse", "HEAD")
 
     def try_merge(self, number):
@@ -136,7 +149,17 @@ class Forge:
     def _follow_heads(self):
         for pull in self.pulls:
             if pull["state"] == "open":
-                git(self.remote, "update-ref", f"refs/pull/{pull['number']}/head", self.tip(pull["head"]["ref"]))
+                head, ref = pull["head"], f"refs/pull/{pull['number']}/head"
+                if (source := self.folder / "server" / head["repo"]["full_name"]) == self.remote:
+                    git(self.remote, "update-ref", ref, self.tip(head["ref"]))
+                else:
+                    git(self.remote, "fetch", "--quiet", source, f"+refs/heads/{head['ref']}:{ref}")
+
+    def pull_event(self, number):
+        self._follow_heads()
+        pull = self.pulls[number - 1]
+        head = pull["head"] | {"sha": git(self.remote, "rev-parse", f"refs/pull/{number}/head")}
+        return {"number": number, "pull_request": pull | {"head": head}}
 
     def protect_main(self):
         (hook := self.remote / "hooks/update").parent.mkdir()
@@ -169,9 +192,16 @@ class Forge:
         """A status and its data."""
         if found := re.fullmatch(r"/repos/(.+)/releases", path):
             return (200, self.releases[found[1]]) if found[1] in self.releases else (404, {})
+        if path == "/user":
+            return 200, {"login": self.user}
+        if path == f"/repos/{self.user}/{self.remote.name}":
+            return 200, {"owner": {"login": self.user}, "parent": {"full_name": NAME}}
         match method, path.removeprefix(f"/repos/{NAME}").split("/")[1:]:
             case "GET", []:
-                return 200, {"default_branch": "main"}
+                permissions = {"push": self.roles.get(self.user) == "write"}
+                return 200, {"default_branch": "main", "full_name": NAME, "permissions": permissions}
+            case "POST", ["forks"]:
+                return 202, {"full_name": f"{self.user}/{self.fork(self.user).name}"}
             case "GET", ["collaborators", user, "permission"] if user in self.roles:
                 return 200, {"permission": self.roles[user]}
             case "GET", ["pulls"]:
@@ -179,7 +209,7 @@ class Forge:
             case "POST", ["pulls"]:
                 if any(pull["head"]["ref"] == body["head"] and pull["state"] == "open" for pull in self.pulls):
                     return 422, {"message": "A pull request already exists"}
-                return 201, self.open_pull(body["head"], body["title"], body["body"])
+                return 201, self.open_pull(body["head"], body["title"], body["body"], self.user)
             case "GET" | "PATCH", ["pulls", number] if int(number) <= len(self.pulls):
                 self._follow_heads()
                 self.pulls[int(number) - 1] |= body

@@ -19,7 +19,8 @@ def _tokens_around(timeline: Timeline, since_s: float, until_s: float) -> float:
     return tokens
 
 
-def _against_timeline(steady: SteadyState, number: int, timeline: Timeline | None) -> Iterator[str]:
+def _against_timeline(steady: SteadyState, number: int, point: Point) -> Iterator[str]:
+    timeline = point.timeline
     if not steady.output_tokens:
         return
     if timeline is None or number >= len(timeline.windows_s):
@@ -28,7 +29,9 @@ def _against_timeline(steady: SteadyState, number: int, timeline: Timeline | Non
     since_s, until_s = timeline.windows_s[number]
     if steady.window_s < until_s - since_s - ROUNDING_S:
         yield f"steady.window_s is {steady.window_s:.4g} s, but the time line's window lasts {until_s - since_s:.4g} s"
-    if steady.output_tokens > ROUNDING * (most := _tokens_around(timeline, since_s, until_s)) + 1:
+    earlier = sum(repeat.steady.output_tokens or 0 for repeat in point.repeats[:number] if repeat.steady)
+    most = min(_tokens_around(timeline, since_s, until_s), _tokens_around(timeline, 0, until_s) - earlier / ROUNDING)
+    if steady.output_tokens > ROUNDING * most + 1:
         yield f"steady.output_tokens is {steady.output_tokens:,.0f}, but the time line has at most {most:,.0f} then"
 
 
@@ -63,7 +66,7 @@ def contradictions(run: Run) -> Iterator[str]:
         for number, repeat in enumerate(point.repeats):
             found = list(_against_latency(repeat, point))
             if repeat.steady:
-                found += _against_timeline(repeat.steady, number, point.timeline)
+                found += _against_timeline(repeat.steady, number, point)
             if repeat.steady and not repeat.requests_unfinished:
                 found += _against_lengths(repeat.steady, point)
             yield from (f"points.{place}.repeats.{number}.{fault}" for fault in found)

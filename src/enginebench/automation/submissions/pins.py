@@ -105,6 +105,8 @@ def _require_pinned(launch: Launch, recipe: Recipe) -> None:
         raise BadInput(f"launch.model_revision: is not the recipe's, {recipe.model.revision}.")
     if engine.digest and launch.image_digest not in (None, engine.digest):
         raise BadInput(f"launch.image_digest: is not the recipe's, {engine.digest}.")
+    if launch.wheel not in (None, f"{engine.name}=={engine.version}"):
+        raise BadInput(f"launch.wheel: is not {engine.name}=={engine.version}.")
     if launch.packages:
         name = engine.package.name.partition("[")[0] if engine.package else engine.name
         version = re.split("[ +]", launch.packages.get(name, ""))[0]  # Without a build, or a suffix such as +cu130.

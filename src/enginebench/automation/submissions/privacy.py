@@ -20,13 +20,13 @@ _PRIVATE = re.compile(rf"\w+://\S*|(?<![\w/])[~.]*/[\w.]\S*|\b[A-Za-z]:\\\S*|\S*
 _PERSONAL = re.compile(rf"/(home|Users|root)/|{_KEY}")
 _FROM_THE_RECIPE = {("recipe",), ("overrides",), ("subject",), *(("launch", k) for k in ("command", "env", "files"))}
 _NUMBERS_AS_TEXT = re.compile(r"[0-9:. -]*")
-_MESSAGES = {"cause": WITHHELD, "detail": WITHHELD, "log_tail": [], "evidence": None}
+_MESSAGES: dict[str, object] = {"cause": WITHHELD, "detail": WITHHELD, "log_tail": [], "evidence": None}
 _REPORTED = {"tools", "system", "packages", "reported_version", "build_features", "kernels"}  # A program's own words.
 
 
 def leaves(value: Any, key: KeyPath = ()) -> Iterator[tuple[KeyPath, Any]]:
-    """Each plain value within JSON data, with its place."""
-    if isinstance(value, dict | list):
+    """Each plain value within JSON data, with its place. An empty list or mapping counts as one."""
+    if isinstance(value, dict | list) and value:
         for name, item in value.items() if isinstance(value, dict) else enumerate(value):
             yield from leaves(item, (*key, name))
     else:
