@@ -24,6 +24,11 @@ jobs:
           fetch-depth: 0
           persist-credentials: false
       - uses: ./workflows/install
+      - name: Fetch the public measurements
+        # A source that cannot be fetched is named in the log, and the site then shows its headline figures.
+        continue-on-error: true
+        timeout-minutes: 10
+        run: .venv/bin/enginebench sources
       - uses: ./workflows/site
 
   deploy:

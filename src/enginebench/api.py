@@ -35,15 +35,21 @@ def _context(root: Folder, results: Folder = None) -> Iterator[Context]:
 
 
 def load_results(
-    results: Folder = None, *, root: Folder = None, prices: Mapping[str, float] | None = None, history: bool = False
+    results: Folder = None,
+    *,
+    root: Folder = None,
+    prices: Mapping[str, float] | None = None,
+    history: bool = False,
+    sources: bool = False,
 ) -> pd.DataFrame:
     """One row for each point, with the columns of `enginebench table`.
 
     `prices` are dollars an hour for each GPU, as in `{"h100": 2.60}`. `history` adds the batches before the newest.
+    `sources` adds the public measurements that `enginebench sources` has fetched.
     """
     given = [f"{device}={price}" for device, price in (prices or {}).items()]
     with _context(root, results) as context:
-        rows = table_rows(context, given, history=history)
+        rows = table_rows(context, given, history=history, sources=sources)
     return frame([record(row) for row in rows], typed_times=True)
 
 

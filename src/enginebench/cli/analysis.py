@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from enginebench.cli.common import JsonOption, ResultsOption, RootOption, print_json, say
+from enginebench.cli.common import JsonOption, MachineOption, ResultsOption, RootOption, print_json, say
 from enginebench.commands.context import Context
 
 app = typer.Typer()
@@ -31,15 +31,17 @@ class Format(StrEnum):
 def table(
     output: Annotated[Format, typer.Option("--format", help="CSV and JSON have every column.")] = Format.md,
     price: PriceOption = None,
+    sources: Annotated[bool, typer.Option("--sources", help="Add the points of `enginebench sources`.")] = False,
     results: ResultsOption = None,
     root: RootOption = None,
+    machine: MachineOption = None,
 ) -> None:
     """Print one row per point, from its newest batch."""
     from enginebench.commands.analysis import table_rows
     from enginebench.compare.table import frame, record, to_csv, to_json, to_markdown
 
-    context = Context(say, root, results)
-    records = [record(row) for row in table_rows(context, price or [])]
+    context = Context(say, root, results, machine)
+    records = [record(row) for row in table_rows(context, price or [], sources=sources)]
     if not records:
         say(f"{context.results} has no results yet. `enginebench run` makes some.")
     if output == Format.csv:

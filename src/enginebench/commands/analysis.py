@@ -6,6 +6,7 @@ from enginebench.commands.context import Context
 from enginebench.compare.cost import with_given
 from enginebench.compare.dataset import load_dataset
 from enginebench.compare.metrics import METRICS
+from enginebench.compare.public.evidence import not_fetched, public_rows
 from enginebench.compare.rows import Row
 from enginebench.compare.sides import duel
 from enginebench.compare.verdicts import Verdict
@@ -14,12 +15,18 @@ from enginebench.errors import BadInput, did_you_mean
 NOTHING_SHARED = "{} and {} share no workload and level. Measure them together: enginebench run A B starts=3"
 
 
-def table_rows(context: Context, prices: Iterable[str], *, history: bool = False) -> list[Row]:
-    """A row for each point, from its newest batch. `history` adds the batches before that."""
+def table_rows(context: Context, prices: Iterable[str], *, history: bool = False, sources: bool = False) -> list[Row]:
+    """A row for each point, from its newest batch. `history` adds earlier batches, and `sources` the public points."""
     hourly = with_given(context.analysis.hourly, prices)
     dataset = load_dataset(context.existing_results(), context.analysis.retractions, hourly)
     context.warn(*dataset.damaged)
-    return dataset.rows if history else dataset.current
+    rows = dataset.rows if history else dataset.current
+    if not sources:
+        return rows
+    cache = context.machine.cache
+    if missing := not_fetched(context.root, cache):
+        context.warn(f"no points of {', '.join(missing)} are in {cache}. Run: enginebench sources {' '.join(missing)}")
+    return rows + public_rows(context.root, cache, hourly, context.warn)
 
 
 def compare_sides(context: Context, first: str, second: str, metric: str | None) -> list[tuple[Verdict, str, str]]:

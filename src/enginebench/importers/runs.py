@@ -12,7 +12,7 @@ from enginebench.recipe.devices import gpus_of_hardware, load_devices
 from enginebench.recipe.root import Root
 from enginebench.results.histogram import Pooled
 from enginebench.results.identity import digest
-from enginebench.results.schema import FORMAT_VERSION, LatencyTarget, Point, Run, Source, Subject
+from enginebench.results.schema import FORMAT_VERSION, LatencyTarget, Point, Publication, Run, Source, Subject
 from enginebench.results.store import RUN_FILE, read_run, subject_folder, write_run
 
 MAX_GPUS = 1024
@@ -111,24 +111,20 @@ def _earlier(results: Path, fingerprint: str) -> tuple[Run | None, str]:
     return read_run(latest) if latest else None, run_id
 
 
-def store(result: Result, sha256: str, labels: Labels, hardware: HardwareNames, results: Path) -> Imported:
-    """Saves a result as a run. A stored run never changes, so other labels make a newer one that takes its place."""
-    fingerprint, workload = result_id(result), workload_name(result)
-    earlier, run_id = _earlier(results, fingerprint)
-    sources = (result.subject, labels.subject, earlier.subject if earlier else Subject())
-    named = {name: next(filter(None, (getattr(source, name) for source in sources)), None) for name in LABELS}
-    named["hardware"], gpus = hardware.resolve(named["hardware"])
-    subject = Subject(**named, base_model=named["model"], weight_format=result.subject.weight_format, gpus=gpus)
-    given = labels.subject.model_dump() | {"hardware": hardware.resolve(labels.subject.hardware)[0]}
-    overruled = tuple(name for name in LABELS if given[name] not in (None, named[name]))
-    kept_target = earlier.points[0].target if earlier and earlier.points else None
-    target = None if result.test else labels.target or kept_target or labels.default_target
-    if earlier and earlier.points and (earlier.subject, kept_target) == (subject, target):
-        return Imported(earlier, "unchanged", overruled)
-
-    now = datetime.now(UTC)
-    if earlier:  # It may come from a machine whose clock is ahead.
-        now = max(now, earlier.started_at + timedelta(microseconds=1))
+def as_run(
+    result: Result,
+    sha256: str,
+    subject: Subject,
+    run_id: str,
+    fingerprint: str,
+    now: datetime,
+    *,
+    workload: str | None = None,
+    target: LatencyTarget | None = None,
+    publication: Publication | None = None,
+) -> Run:
+    """A run with the result as its only point. Without a name for the workload, its lengths give one."""
+    workload = workload or workload_name(result)
     point = Point(
         fingerprint=fingerprint,
         series=fingerprint,
@@ -140,7 +136,7 @@ def store(result: Result, sha256: str, labels: Labels, hardware: HardwareNames, 
         metric=result.metric,
         repeats=[result.repeat],
     )
-    run = Run(
+    return Run(
         format_version=FORMAT_VERSION,
         run_id=run_id,
         batch_id=run_id,
@@ -156,7 +152,29 @@ def store(result: Result, sha256: str, labels: Labels, hardware: HardwareNames, 
             measured_at=result.measured_at,
             serving=result.test is None,
             settings=result.settings,
+            publication=publication,
         ),
     )
+
+
+def store(result: Result, sha256: str, labels: Labels, hardware: HardwareNames, results: Path) -> Imported:
+    """Saves a result as a run. A stored run never changes, so other labels make a newer one that takes its place."""
+    fingerprint = result_id(result)
+    earlier, run_id = _earlier(results, fingerprint)
+    sources = (result.subject, labels.subject, earlier.subject if earlier else Subject())
+    named = {name: next(filter(None, (getattr(source, name) for source in sources)), None) for name in LABELS}
+    named["hardware"], gpus = hardware.resolve(named["hardware"])
+    subject = Subject(**named, base_model=named["model"], weight_format=result.subject.weight_format, gpus=gpus)
+    given = labels.subject.model_dump() | {"hardware": hardware.resolve(labels.subject.hardware)[0]}
+    overruled = tuple(name for name in LABELS if given[name] not in (None, named[name]))
+    kept_target = earlier.points[0].target if earlier and earlier.points else None
+    target = None if result.test else labels.target or kept_target or labels.default_target
+    if earlier and earlier.points and (earlier.subject, kept_target) == (subject, target):
+        return Imported(earlier, "unchanged", overruled)
+
+    now = datetime.now(UTC)
+    if earlier:  # It may come from a machine whose clock is ahead.
+        now = max(now, earlier.started_at + timedelta(microseconds=1))
+    run = as_run(result, sha256, subject, run_id, fingerprint, now, target=target)
     write_run(results, run)
     return Imported(run, "relabelled" if earlier else "new", overruled)

@@ -323,7 +323,9 @@ class Publication(Stored):
 
     source: Id
     path: str = Field(description="The file, in the source's repository.")
+    url: str | None = Field(None, description="That file at the pinned commit.")
     command: str | None = Field(None, description="What started the engine, as the source gives it.")
+    caveats: list[str] = Field([], description="What a reader must know before using the figures.")
 
 
 class Submission(Stored):

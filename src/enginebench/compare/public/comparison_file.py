@@ -1,14 +1,10 @@
 """One source's comparisons in a file. The headline figures and the cache have the same shape."""
 
-from collections.abc import Sequence
-from pathlib import Path
 from typing import Any, Self
 
-import yaml
 from pydantic import BaseModel, ConfigDict, model_validator
 
 from enginebench.compare.public.comparisons import Credit, PublicComparison
-from enginebench.files import write_atomically
 
 
 class ComparisonFile(BaseModel):
@@ -36,8 +32,5 @@ class ComparisonFile(BaseModel):
                     raise ValueError(f"{comparison.id} at {load.load}: list the fastest result first.")
         return self
 
-
-def write_yaml(path: Path, credit: Credit, comparisons: Sequence[PublicComparison], heading: str) -> None:
-    content = ComparisonFile(credit=credit, comparisons=list(comparisons))
-    data = content.model_dump(mode="json", exclude_defaults=True, exclude={"comparisons": {"__all__": {"credit"}}})
-    write_atomically(path, heading + yaml.safe_dump(data, sort_keys=False, allow_unicode=True, width=110))
+    def as_data(self) -> dict[str, Any]:
+        return self.model_dump(mode="json", exclude_defaults=True, exclude={"comparisons": {"__all__": {"credit"}}})

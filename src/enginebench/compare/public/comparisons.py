@@ -9,7 +9,7 @@ from pydantic import Field
 from enginebench.recipe.fields import Count, Positive, Quoted, matching
 from enginebench.results.schema import Id
 
-Address = Annotated[str, matching(r"https://[\w./%#+=,@~-]+", "an address that begins with https://")]
+Address = Annotated[str, matching(r"https://[\w./%#?+=,@~-]+", "an address that begins with https://")]
 
 
 @dataclass(frozen=True)

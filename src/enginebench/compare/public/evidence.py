@@ -11,20 +11,14 @@ from enginebench.compare.cost import Prices
 from enginebench.compare.dataset import load_dataset
 from enginebench.compare.public.comparison_file import ComparisonFile
 from enginebench.compare.public.comparisons import PublicComparison
+from enginebench.compare.public.headlines import headline_comparisons
 from enginebench.compare.rows import Row
 from enginebench.importers.public.source import Cached, source_files
 from enginebench.recipe.root import Root
-from enginebench.recipe.yaml_file import read_model
 from enginebench.results.retractions import Retractions
 from enginebench.results.store import Warn
 
-HEADLINES_FOLDER = "analysis/published/sources"
 REMEDY = "Run `enginebench sources` again."
-
-
-def headline_comparisons(root: Root) -> list[PublicComparison]:
-    paths = sorted(root.resource(HEADLINES_FOLDER).glob("*.yaml"))
-    return [comparison for path in paths for comparison in read_model(path, ComparisonFile).comparisons]
 
 
 def _imported(root: Root, cache: Path | None) -> list[Cached]:
@@ -32,6 +26,11 @@ def _imported(root: Root, cache: Path | None) -> list[Cached]:
         return []
     places = (Cached.of(cache, path) for path in source_files(root).values())
     return [place for place in places if place.imported.is_dir()]
+
+
+def not_fetched(root: Root, cache: Path) -> list[str]:
+    """The sources that the cache lacks as their files now describe them."""
+    return [name for name, path in source_files(root).items() if not Cached.of(cache, path).imported.is_dir()]
 
 
 def public_comparisons(root: Root, cache: Path | None, warn: Warn) -> list[PublicComparison]:

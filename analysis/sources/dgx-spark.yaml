@@ -1,0 +1,9 @@
+repository: https://github.com/djangodevreng/dgx-spark-benchmarks
+commit: 5636536703fb6fe6a4992f68162b93fa03e7f15e
+# 11-rate-sweep.json only sums up the files of the sweep's steps.
+paths: ["/results/*/*/*/meta.json", "/results/*/*/*/[01]*.json", "!/**/11-rate-sweep.json", "/results/*/*/*/01-chat.md"]
+licence: CC BY 4.0
+credit: Django de Vreng (djangodevreng.nl)
+layout: dgx_spark
+labels:
+  - {engine: vllm, card: dgx-spark}
