@@ -69,7 +69,8 @@ def project(folder, files):
     for name in _COPIED:
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         (shutil.copytree if (REPOSITORY / name).is_dir() else shutil.copy)(REPOSITORY / name, folder / name)
-    empty = dict.fromkeys(("pyproject.toml", "requirements.lock", "recipes/runs/README"), "")
+    shutil.rmtree(folder / "analysis/sources")  # The site's workflow would fetch them.
+    empty = dict.fromkeys(("pyproject.toml", "requirements.lock", "recipes/runs/README", "analysis/sources/README"), "")
     own = {"recipes/engine/llamacpp-cpu.yaml": ENGINE_FILE, "runners/cpu.yaml": pool()}
     write(folder, empty | own | {"recipes/releases.yaml": "feeds: {}\n"} | files)
     return folder

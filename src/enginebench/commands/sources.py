@@ -17,7 +17,7 @@ from enginebench.compare.public.headlines import HEADLINES_FOLDER, differences, 
 from enginebench.compare.public.matching import find_comparisons
 from enginebench.errors import BadInput, did_you_mean
 from enginebench.files import write_atomically
-from enginebench.importers.public.reading import Reading, read_source
+from enginebench.importers.public.reading import SourceContents, read_source
 from enginebench.importers.public.source import SOURCES_FOLDER, Cached, PublicSource, load_source, source_files
 from enginebench.importers.runs import HardwareNames
 from enginebench.recipe.yaml_file import read_model
@@ -39,11 +39,11 @@ class SourceReport:
     problems: list[str] = field(default_factory=list)
 
 
-def _store(place: Cached, reading: Reading, fetched: ComparisonFile) -> None:
+def _store(place: Cached, contents: SourceContents, fetched: ComparisonFile) -> None:
     """Replaces the source's earlier import. A reader finds all of the new one, or none of it."""
     partial = replace(place, imported=place.imported.with_name("partial"))
     shutil.rmtree(partial.imported, ignore_errors=True)
-    for found in reading.runs:
+    for found in contents.runs:
         write_run(partial.runs, found.run)
     write_atomically(partial.comparisons, json.dumps(fetched.as_data()))
     for earlier in place.imported.parent.glob("imported-*"):
@@ -70,21 +70,21 @@ def _update(context: Context, name: str, source: PublicSource, place: Cached, *,
         remedy = f"{kept}. Check the network, and the address and commit in {SOURCES_FOLDER}/{name}.yaml."
         return replace(report, status="unreachable", problems=[f"{source.repository}: {error}", remedy])
 
-    reading = read_source(name, source, place.checkout, paths, HardwareNames(context.root))
+    contents = read_source(name, source, place.checkout, paths, HardwareNames(context.root))
     credit = Credit(name, source.credit, source.licence, source.url)
-    fetched = ComparisonFile(credit=credit, comparisons=find_comparisons(credit, reading.runs))
-    _store(place, reading, fetched)
-    report.points, report.copies, report.ambiguous = len(reading.runs), reading.copies, reading.ambiguous
-    if reading.copies:
-        context.say(f"note: {name}: {reading.copies} results are copies of others, and are not counted again.")
-    if reading.ambiguous:
+    fetched = ComparisonFile(credit=credit, comparisons=find_comparisons(credit, contents.runs))
+    _store(place, contents, fetched)
+    report.points, report.copies, report.ambiguous = len(contents.runs), contents.copies, contents.ambiguous
+    if contents.copies:
+        context.say(f"note: {name}: {contents.copies} results are copies of others, and are not counted again.")
+    if contents.ambiguous:
         cause = "the same figures stand under different models, GPUs or engines"
-        context.say(f"note: {name}: {reading.ambiguous} results are left out, since {cause}.")
+        context.say(f"note: {name}: {contents.ambiguous} results are left out, since {cause}.")
     report.head_to_heads = sum(comparison.varies == "engine" for comparison in fetched.comparisons)
     report.fp4_comparisons = len(fetched.comparisons) - report.head_to_heads
-    if reading.problems or not reading.runs:
+    if contents.problems or not contents.runs:
         report.status = "incomplete"
-        report.problems = reading.problems or [
+        report.problems = contents.problems or [
             f"No file holds a result. Check `paths` in {SOURCES_FOLDER}/{name}.yaml."
         ]
     elif write:

@@ -73,11 +73,11 @@ def result_id(result: Result) -> str:
     figures = [repeat.window_s, repeat.requests_ok, repeat.requests_failed, repeat.input_tokens, repeat.output_tokens]
     figures += [stated.output_tok_s, stated.total_tok_s, stated.prefill_tok_s] if stated else []
     for latency in (repeat.ttft_ms, repeat.tpot_ms, repeat.itl_ms):
-        figures += [Pooled([latency]).percentile(50), Pooled([latency]).percentile(99)]
+        figures += [Pooled([latency]).percentile(50) or None, Pooled([latency]).percentile(99)]
     return digest(
         [
             [result.tool, result.measured_at and f"{result.measured_at:%Y-%m-%d %H:%M}"],
-            [getattr(result.subject, name) for name in LABELS],
+            [getattr(result.identifying_subject or result.subject, name) for name in LABELS],
             [result.concurrency, result.rate, result.test, result.nominal_lengths],
             [None if figure is None else round(figure, 3) for figure in figures],
         ]

@@ -16,7 +16,7 @@ HEADLINES_FOLDER = "analysis/published/sources"
 _HEADING = "# The figures are their authors'. `enginebench sources {0}` checks them, and with --write it writes them.\n"
 
 
-class _Dumper(yaml.SafeDumper):
+class _BlockDumper(yaml.SafeDumper):
     """Writes a command of several lines as a block."""
 
     def represent_scalar(self, tag: str, value: str, style: str | None = None) -> yaml.ScalarNode:
@@ -40,7 +40,7 @@ def _headline(comparison: PublicComparison) -> PublicComparison:
 
 def write_headlines(path: Path, fetched: ComparisonFile) -> None:
     headlines = ComparisonFile(credit=fetched.credit, comparisons=list(map(_headline, fetched.comparisons)))
-    text = yaml.dump(headlines.as_data(), Dumper=_Dumper, sort_keys=False, allow_unicode=True, width=120)
+    text = yaml.dump(headlines.as_data(), Dumper=_BlockDumper, sort_keys=False, allow_unicode=True, width=120)
     write_atomically(path, _HEADING.format(path.stem) + text)
 
 

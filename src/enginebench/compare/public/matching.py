@@ -25,32 +25,32 @@ def _throughput(found: PublicRun) -> float:
 
 
 def _traffic(found: PublicRun) -> str:
-    return found.published.traffic or found.run.points[0].workload
+    return found.original.traffic or found.run.points[0].workload
 
 
 def _load(found: PublicRun) -> str | None:
     point = found.run.points[0]
     parts = [f"{point.rate:g} req/s"] if point.rate else []
     parts += [counted(point.concurrency, "user")] if point.concurrency else []
-    return found.published.load or ", at most ".join(parts) or None
+    return found.original.load or ", at most ".join(parts) or None
 
 
 def _rival(found: PublicRun) -> str | None:
     """The run's engine or its precision, whichever is compared."""
-    labels = found.published.labels
+    labels = found.original.labels
     return labels.engine if labels.compare == "engine" else labels.precision
 
 
 def _conditions(found: PublicRun) -> tuple[str | None, ...]:
     """What the runs of one comparison share. Results at a fixed rate are kept apart from those of users."""
-    labels, subject = found.published.labels, found.run.subject
+    labels, subject = found.original.labels, found.run.subject
     held = [labels.precision] if labels.compare == "engine" else [labels.engine, labels.version]
     pace = "rate" if found.run.points[0].rate else None
-    return (subject.base_model, subject.hardware, _traffic(found), pace, labels.compare, *held, found.published.alike)
+    return (subject.base_model, subject.hardware, _traffic(found), pace, labels.compare, *held, found.original.alike)
 
 
 def _result(found: PublicRun) -> PublicResult:
-    labels = found.published.labels
+    labels = found.original.labels
     return PublicResult(
         engine=str(labels.engine),
         version=labels.version,
@@ -59,7 +59,7 @@ def _result(found: PublicRun) -> PublicResult:
         command=labels.command,
         url=found.url,
         weights=labels.weights,
-        quality=found.published.quality,
+        quality=found.original.quality,
     )
 
 
@@ -70,7 +70,7 @@ def _median_runs(runs: Sequence[PublicRun]) -> list[PublicRun]:
 
 
 def _caveats(found: PublicRun) -> list[str]:
-    repeat, caveats = found.published.result.repeat, found.published.labels.caveats
+    repeat, caveats = found.original.result.repeat, found.original.labels.caveats
     if not repeat.requests_failed:
         return caveats
     sent, engine = repeat.requests_failed + (repeat.requests_ok or 0), engine_title(found.run.subject.engine)
@@ -84,7 +84,7 @@ def _comparison(credit: Credit, runs: Sequence[PublicRun]) -> PublicComparison |
     shown = [found for rivals in matched.values() for found in rivals]
     if not shown:
         return None
-    first, varies = shown[0].run, shown[0].published.labels.compare or "engine"
+    first, varies = shown[0].run, shown[0].original.labels.compare or "engine"
     if varies == "precision" and not any(_rival(found) in FP4_FORMATS for found in shown):
         return None
 
@@ -116,7 +116,7 @@ def _comparison(credit: Credit, runs: Sequence[PublicRun]) -> PublicComparison |
 
 def find_comparisons(credit: Credit, runs: Sequence[PublicRun]) -> list[PublicComparison]:
     """The head-to-heads of engines, and FP4 beside other precisions, in the order of their ids."""
-    usable = (found for found in runs if found.published.labels.compare and _rival(found) and _load(found))
+    usable = (found for found in runs if found.original.labels.compare and _rival(found) and _load(found))
     groups = grouped((found for found in usable if _throughput(found)), _conditions)
     found = {key: comparison for key, own in groups.items() if (comparison := _comparison(credit, own))}
     uses = Counter(comparison.id for comparison in found.values())

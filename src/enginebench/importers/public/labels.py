@@ -14,7 +14,7 @@ _PRECISIONS = ("nvfp4", "mxfp4", "awq", "gptq", "w8a8", "fp8", "bf16")
 _NOT_OF_THE_BASE = re.compile(rf"{'|'.join(_PRECISIONS)}|int4|4bit|block|dynamic|instruct|it|a[0-9]+b|meta|nvidia")
 
 
-class Labels(Strict):
+class ResultLabels(Strict):
     engine: Name | None = None
     version: Name | None = None
     weights: HubRepo | None = None
@@ -29,12 +29,12 @@ class Labels(Strict):
     compare: Literal["engine", "precision"] | None = None  # What differs between the results that stand side by side.
     caveats: list[Text] = []
 
-    def having(self, **values: object) -> "Labels":
+    def having(self, **values: object) -> "ResultLabels":
         """A copy with these values. They are validated, since most come from others' files."""
-        return Labels.model_validate(self.model_dump() | values)
+        return ResultLabels.model_validate(self.model_dump() | values)
 
 
-class LabelRule(Labels):
+class LabelRule(ResultLabels):
     """Labels for the results of some files. In `files`, * stands for any text."""
 
     files: Text = "*"
@@ -55,7 +55,7 @@ def precision_of(weights: str | None) -> str | None:
     return next((name for name in _PRECISIONS if name in _words(weights or "")), None)
 
 
-def completed(stated: Labels, path: str, rules: Iterable[LabelRule]) -> Labels:
+def completed(stated: ResultLabels, path: str, rules: Iterable[LabelRule]) -> ResultLabels:
     """Fills the gaps, each from the first rule that has a value. Caveats add up.
 
     A precision belongs to weights. So their name outweighs a rule, and unknown weights get none from a rule.
@@ -67,9 +67,9 @@ def completed(stated: Labels, path: str, rules: Iterable[LabelRule]) -> Labels:
             continue
         values["caveats"] += rule.caveats
         ruled_precision = ruled_precision or rule.precision
-        for name in Labels.model_fields.keys() - {"precision", "caveats"}:
+        for name in ResultLabels.model_fields.keys() - {"precision", "caveats"}:
             values[name] = values[name] or getattr(rule, name)
     if weights := values["weights"]:
         values["model"] = values["model"] or base_model(weights)
         values["precision"] = values["precision"] or precision_of(weights) or ruled_precision
-    return Labels(**values)
+    return ResultLabels(**values)

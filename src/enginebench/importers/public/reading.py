@@ -10,8 +10,8 @@ from pathlib import Path
 from pydantic import ValidationError
 
 from enginebench.errors import BadInput
-from enginebench.importers.public.labels import Labels, completed
-from enginebench.importers.public.layouts import PublicFile, Published, reader_of
+from enginebench.importers.public.labels import ResultLabels, completed
+from enginebench.importers.public.layouts import PublicFile, SourceResult, reader_of
 from enginebench.importers.public.source import PublicSource
 from enginebench.importers.runs import MAX_GPUS, HardwareNames, as_run, result_id
 from enginebench.recipe.yaml_file import dotted
@@ -24,19 +24,19 @@ REQUIRED_LABELS = ("engine", "model", "card")
 @dataclass(frozen=True)
 class PublicRun:
     run: Run
-    published: Published  # With all its labels.
+    original: SourceResult  # With all its labels.
     url: str
 
 
 @dataclass
-class Reading:
+class SourceContents:
     runs: list[PublicRun] = field(default_factory=list)
     copies: int = 0  # Further copies of those.
     ambiguous: int = 0  # Left out, since the same figures stand under different models, GPUs or engines.
     problems: list[str] = field(default_factory=list)  # One for each file that was refused.
 
 
-def _subject(labels: Labels, source: PublicSource, hardware: HardwareNames) -> Subject:
+def _subject(labels: ResultLabels, source: PublicSource, hardware: HardwareNames) -> Subject:
     if missing := [name for name in REQUIRED_LABELS if getattr(labels, name) is None]:
         raise BadInput(f"does not say its {' or '.join(missing)}. Add a rule for it to the source's `labels`.")
     card, gpus = hardware.resolve(source.cards.get(labels.card or "", labels.card))
@@ -57,7 +57,7 @@ def _subject(labels: Labels, source: PublicSource, hardware: HardwareNames) -> S
     )
 
 
-def _public_run(name: str, file: PublicFile, found: Published, hardware: HardwareNames) -> PublicRun:
+def _public_run(name: str, file: PublicFile, found: SourceResult, hardware: HardwareNames) -> PublicRun:
     """Its id comes from its figures and not from its labels, so a copy in another folder has the same."""
     labels, result = completed(found.labels, file.path, file.source.labels), found.result
     fingerprint, url = digest([name, result_id(result)]), file.source.url_of(file.path, found.line)
@@ -80,28 +80,28 @@ def _public_run(name: str, file: PublicFile, found: Published, hardware: Hardwar
 
 def read_source(
     name: str, source: PublicSource, checkout: Path, paths: Iterable[str], hardware: HardwareNames
-) -> Reading:
+) -> SourceContents:
     """A file gives all its results or none, since half a head-to-head could name the wrong leader."""
-    reading, read = Reading(), reader_of(source)
+    contents, read = SourceContents(), reader_of(source)
     by_id: dict[str, list[PublicRun]] = defaultdict(list)
     for path in sorted(paths):
         file = PublicFile(source, checkout, path)
         try:
             runs = [_public_run(name, file, found, hardware) for found in read(file)]
         except BadInput as error:
-            reading.problems.append(f"{path}: {str(error).removeprefix(f'{checkout / path}').lstrip(': ')}")
+            contents.problems.append(f"{path}: {str(error).removeprefix(f'{checkout / path}').lstrip(': ')}")
             continue
         except ValidationError as error:
             detail = error.errors()[0]
             cause = detail["msg"].removeprefix("Value error, ").rstrip(".")
-            reading.problems.append(f"{path}: gives an unusable {dotted(detail['loc'])}: {cause}.")
+            contents.problems.append(f"{path}: gives an unusable {dotted(detail['loc'])}: {cause}.")
             continue
         for found in runs:
             by_id[found.run.run_id].append(found)
     for first, *copies in by_id.values():
         if all(copy.run.subject == first.run.subject for copy in copies):
-            reading.runs.append(first)
-            reading.copies += len(copies)
+            contents.runs.append(first)
+            contents.copies += len(copies)
         else:
-            reading.ambiguous += 1 + len(copies)
-    return reading
+            contents.ambiguous += 1 + len(copies)
+    return contents

@@ -10,7 +10,7 @@ from enginebench.errors import BadInput
 from enginebench.files import read_text
 from enginebench.importers.detect import find_results
 from enginebench.importers.formats import Result
-from enginebench.importers.public.labels import Labels
+from enginebench.importers.public.labels import ResultLabels
 from enginebench.importers.public.source import PublicSource
 
 MAX_FILE_BYTES = 16 * 2**20
@@ -38,11 +38,11 @@ class PublicFile:
 
 
 @dataclass(frozen=True)
-class Published:
+class SourceResult:
     """A result, with what its file says of it. Results are compared where `traffic`, `load` and `alike` agree."""
 
     result: Result
-    labels: Labels
+    labels: ResultLabels
     line: int | None = None
     traffic: str | None = None  # The workload in words. Default: its name.
     load: str | None = None  # Default: the result's users or rate.
@@ -50,7 +50,7 @@ class Published:
     quality: float | None = None
 
 
-Reader = Callable[[PublicFile], Iterable[Published]]
+Reader = Callable[[PublicFile], Iterable[SourceResult]]
 
 
 def reader_of(source: PublicSource) -> Reader:

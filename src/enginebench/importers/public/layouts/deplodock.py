@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from enginebench.errors import BadInput
 from enginebench.importers.fields import Fields
 from enginebench.importers.public.commands import gpus_used, option
-from enginebench.importers.public.labels import Labels
-from enginebench.importers.public.layouts import PublicFile, Published, counted, in_and_out, only_result
+from enginebench.importers.public.labels import ResultLabels
+from enginebench.importers.public.layouts import PublicFile, SourceResult, counted, in_and_out, only_result
 from enginebench.importers.records import yaml_document
 
 FLOATING_TAG = "An image had a floating tag, so its engine's version is unknown."
@@ -26,14 +26,14 @@ def _command(service: Fields, replicas: int) -> str:
     return f"# In {containers} of {service.text('image')}\n{' '.join(words)}"
 
 
-def _server(compose: str) -> Labels:
+def _server(compose: str) -> ResultLabels:
     services = Fields(yaml_document(compose))["services"]
     replicas = [found for name in services.data if (found := _REPLICA.fullmatch(name))]
     if not replicas:
         raise BadInput("has a Compose file with no service such as vllm_0, so its engine is unknown.")
     service = services[replicas[0][0]]
     arguments, release = service.text("command") or "", _RELEASE_TAG.search(service.text("image") or "")
-    return Labels(
+    return ResultLabels(
         engine=replicas[0]["engine"],
         version=release[1] if release else None,
         weights=option(arguments, "--served-model-name"),
@@ -43,10 +43,10 @@ def _server(compose: str) -> Labels:
     )
 
 
-def read(file: PublicFile) -> Iterator[Published]:
+def read(file: PublicFile) -> Iterator[SourceResult]:
     sections = {found["title"]: found["body"] for found in _SECTION.finditer(file.text)}
     compose, dated = sections.get("Docker Compose Configuration"), _DATED_FOLDER.search(file.path)
-    result, server = only_result(file.text), _server(compose) if compose else Labels()
+    result, server = only_result(file.text), _server(compose) if compose else ResultLabels()
     labels = server.having(
         card=Fields(yaml_document(sections.get("Benchmark Task", ""))).text("gpu_name"),
         date=dated[1] if dated else None,
@@ -54,9 +54,9 @@ def read(file: PublicFile) -> Iterator[Published]:
     )
     repeat = result.repeat
     if not (repeat.requests_ok and repeat.input_tokens and repeat.output_tokens and result.concurrency):
-        yield Published(result, labels)
+        yield SourceResult(result, labels)
         return
     lengths = (round(tokens / repeat.requests_ok, -1) for tokens in (repeat.input_tokens, repeat.output_tokens))
     prompts = repeat.requests_ok + (repeat.requests_failed or 0)
     load = f"{counted(result.concurrency, 'user')}, {counted(prompts, 'prompt')}"
-    yield Published(result, labels, traffic=f"Random, {in_and_out(*map(int, lengths))}", load=load)
+    yield SourceResult(result, labels, traffic=f"Random, {in_and_out(*map(int, lengths))}", load=load)

@@ -11,8 +11,8 @@ from pathlib import Path
 from enginebench.errors import BadInput
 from enginebench.importers.fields import Fields
 from enginebench.importers.formats import Result, summary
-from enginebench.importers.public.labels import Labels
-from enginebench.importers.public.layouts import PublicFile, Published, in_and_out, only_result
+from enginebench.importers.public.labels import ResultLabels
+from enginebench.importers.public.layouts import PublicFile, SourceResult, in_and_out, only_result
 from enginebench.importers.records import json_records
 from enginebench.results.schema import Repeat, Stated, Subject
 
@@ -35,13 +35,13 @@ def _command(meta: Fields) -> str:
     return f"# Put together from the settings in {META_FILE}\n{' '.join(filter(None, words))}"
 
 
-def _labels(meta: Fields) -> Labels:
+def _labels(meta: Fields) -> ResultLabels:
     """A profile is a precision, with a suffix if the server was set up otherwise."""
     profile, command = meta.word("profile"), _command(meta)
     precision, caveats = profile.partition("-")[0], []
     if "marlin" in command.lower():
         caveats.append(ON_MARLIN.format(precision.upper(), precision.upper()[-3:]))
-    return Labels(
+    return ResultLabels(
         version=meta.text("vllm_version_reported"),
         weights=meta.text("model"),
         precision=precision or None,
@@ -62,7 +62,7 @@ def _table(text: str) -> Iterator[tuple[int, Fields]]:
             yield number, Fields(dict(zip(header, cells, strict=False)))
 
 
-def _closed_loop(file: PublicFile, labels: Labels, kv_type: str) -> Iterator[Published]:
+def _closed_loop(file: PublicFile, labels: ResultLabels, kv_type: str) -> Iterator[SourceResult]:
     """A load has a row for its prompts (pp), and then one for its answers (tg)."""
     labels = labels.having(compare=None if labels.variant else "precision", caveats=[*labels.caveats, DECODE_ONLY])
     prompts: dict[str, tuple[int, float | None]] = {}
@@ -83,10 +83,10 @@ def _closed_loop(file: PublicFile, labels: Labels, kv_type: str) -> Iterator[Pub
             concurrency=int(test["users"]),
             nominal_lengths=(input_tokens, output_tokens),
         )
-        yield Published(result, labels, line, traffic=in_and_out(input_tokens, output_tokens), alike=kv_type)
+        yield SourceResult(result, labels, line, traffic=in_and_out(input_tokens, output_tokens), alike=kv_type)
 
 
-def read(file: PublicFile) -> Iterator[Published]:
+def read(file: PublicFile) -> Iterator[SourceResult]:
     if file.name == META_FILE:
         return
     meta = next(json_records(file.other(Path(file.path).with_name(META_FILE)).text), None)
@@ -97,4 +97,4 @@ def read(file: PublicFile) -> Iterator[Published]:
     if file.name.endswith(".md"):
         yield from _closed_loop(file, labels, meta["server_config"].word("kv_cache_dtype"))
     else:
-        yield Published(only_result(file.text), labels)
+        yield SourceResult(only_result(file.text), labels)

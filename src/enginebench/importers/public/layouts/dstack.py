@@ -5,28 +5,28 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from enginebench.errors import BadInput
-from enginebench.importers.public.labels import Labels
-from enginebench.importers.public.layouts import PublicFile, Published, counted, plain, results_in
+from enginebench.importers.public.labels import ResultLabels
+from enginebench.importers.public.layouts import PublicFile, SourceResult, counted, plain, results_in
 
 # Each series of a log begins with the sizes of its batches, and the length of its prompts if they have one.
 _SERIES = re.compile(r"^num_prompts?:(?P<sizes>[0-9, ]+)\n(?:seq_length: *(?P<length>[0-9]+) *\n)?", re.MULTILINE)
 
 
-def _sweep(text: str, sizes: list[int], length: int) -> Iterator[Published]:
+def _sweep(text: str, sizes: list[int], length: int) -> Iterator[SourceResult]:
     results = results_in(text)
     if len(results) != len(sizes):
         raise BadInput(f"lists {len(sizes)} batch sizes above {len(results)} results, so their loads are unknown.")
     for size, result in zip(sizes, results, strict=True):
         repeat = result.repeat.model_copy(update={"requests_failed": size - (result.repeat.requests_ok or 0)})
-        yield Published(
+        yield SourceResult(
             replace(result, concurrency=size, repeat=repeat),
-            Labels(workload=f"sonnet-{length}", compare="engine"),
+            ResultLabels(workload=f"sonnet-{length}", compare="engine"),
             traffic=f"Sonnets of {length:,} tokens",
             load=f"{counted(size, 'prompt')} at once",
         )
 
 
-def read(file: PublicFile) -> Iterator[Published]:
+def read(file: PublicFile) -> Iterator[SourceResult]:
     if not file.name.endswith(".txt"):
         yield from plain.read(file)
         return
@@ -39,4 +39,6 @@ def read(file: PublicFile) -> Iterator[Published]:
         if found["length"]:
             yield from _sweep(text, sizes, int(found["length"]))
         else:  # One batch size at several lengths. As comparisons, they would count this machine many times.
-            yield from (Published(replace(result, concurrency=sizes[0]), Labels()) for result in results_in(text))
+            yield from (
+                SourceResult(replace(result, concurrency=sizes[0]), ResultLabels()) for result in results_in(text)
+            )

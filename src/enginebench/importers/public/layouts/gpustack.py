@@ -12,8 +12,8 @@ from enginebench.errors import BadInput, located
 from enginebench.importers.fields import Fields
 from enginebench.importers.formats import Result
 from enginebench.importers.public.commands import gpus_used, weights_named
-from enginebench.importers.public.labels import Labels, base_model
-from enginebench.importers.public.layouts import PublicFile, Published, counted, in_and_out, only_result
+from enginebench.importers.public.labels import ResultLabels, base_model
+from enginebench.importers.public.layouts import PublicFile, SourceResult, counted, in_and_out, only_result
 from enginebench.importers.public.layouts.gpustack_page import Block, Page
 
 MISPASTED = "The page's command does not fit this section, so the command and the weights are unknown."
@@ -38,14 +38,14 @@ def _engine_in(text: str) -> str:
     return engines[0]
 
 
-def _release(page: Page, engine: str) -> Labels:
+def _release(page: Page, engine: str) -> ResultLabels:
     """A port such as vLLM-Ascend runs under its engine's command, but has its own releases."""
     for name, version in page.versions.items():
         if _ENGINES.get(name) == engine:
-            return Labels(engine=engine, version=version)
+            return ResultLabels(engine=engine, version=version)
         if name.startswith(f"{engine}-"):
-            return Labels(engine=name, version=version)
-    return Labels(engine=engine)
+            return ResultLabels(engine=name, version=version)
+    return ResultLabels(engine=engine)
 
 
 def _with_failures(result: Result, sent: int | None) -> Result:
@@ -56,7 +56,7 @@ def _with_failures(result: Result, sent: int | None) -> Result:
     return replace(result, repeat=result.repeat.model_copy(update={"requests_failed": sent - ok}))
 
 
-def _from_command(file: PublicFile, page: Page, block: Block, page_weights: str) -> Published:
+def _from_command(file: PublicFile, page: Page, block: Block, page_weights: str) -> SourceResult:
     engine, weights = _engine_in(block.script), weights_named(block.script) or ""
     if weights.rpartition("/")[2].lower() == page_weights.rpartition("/")[2].lower():
         weights = page_weights  # A local folder has the name of its repository.
@@ -83,7 +83,7 @@ def _from_command(file: PublicFile, page: Page, block: Block, page_weights: str)
     sent = next((count for count in page.prompt_counts if count * (1 - MAX_FAILED_SHARE) <= ok <= count), None)
     load = None if result.concurrency else f"{counted(sent or ok, 'prompt')} at once"
     result = replace(_with_failures(result, sent), concurrency=result.concurrency or sent or ok or None)
-    return Published(result, labels, traffic="ShareGPT" if is_sharegpt else None, load=load)
+    return SourceResult(result, labels, traffic="ShareGPT" if is_sharegpt else None, load=load)
 
 
 def _profile(page: Page, block: Block) -> Fields:
@@ -98,7 +98,7 @@ def _profile(page: Page, block: Block) -> Fields:
     raise BadInput("has a load that the page's profiles do not define.")
 
 
-def _from_options(page: Page, block: Block, first: Block) -> Published:
+def _from_options(page: Page, block: Block, first: Block) -> SourceResult:
     """The baseline is the first engine of the head-to-head, and what is tuned is the one in the conclusion."""
     if block.is_head_to_head:
         engine = _engine_in(block.subsection)
@@ -119,14 +119,14 @@ def _from_options(page: Page, block: Block, first: Block) -> Published:
         workload="sharegpt" if is_sharegpt else None,
         caveats=[THROUGHPUT_ONLY] if at_once else [THROUGHPUT_ONLY, FIXED_RATE],
     )
-    return Published(
+    return SourceResult(
         result if at_once else replace(result, concurrency=None, rate=rate),
         labels,
         traffic="ShareGPT" if is_sharegpt else f"Random, {in_and_out(*lengths)}",
     )
 
 
-def read(file: PublicFile) -> Iterator[Published]:
+def read(file: PublicFile) -> Iterator[SourceResult]:
     page = Page(file.text)
     blocks = list(page.blocks())
     if len(blocks) != file.text.count("Successful requests:"):

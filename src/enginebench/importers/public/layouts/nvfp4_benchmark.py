@@ -6,8 +6,8 @@ from pathlib import Path
 from enginebench.errors import BadInput
 from enginebench.importers.fields import Fields
 from enginebench.importers.formats import Result, summary
-from enginebench.importers.public.labels import Labels
-from enginebench.importers.public.layouts import PublicFile, Published, in_and_out
+from enginebench.importers.public.labels import ResultLabels
+from enginebench.importers.public.layouts import PublicFile, SourceResult, in_and_out
 from enginebench.importers.records import csv_rows, yaml_document
 from enginebench.results.schema import Repeat, Stated, Subject
 
@@ -36,7 +36,7 @@ def _result(arm: str, prompt: int, ttft_s: float | None, decode_tok_s: float | N
     return Result("vllm-offline", repeat, Subject(model=arm), concurrency=1, test=test, metric=metric)
 
 
-def read(file: PublicFile) -> Iterator[Published]:
+def read(file: PublicFile) -> Iterator[SourceResult]:
     if file.name != THROUGHPUT_FILE:
         return
     models = Fields(yaml_document(file.other(MODELS_FILE).text))["models"]
@@ -47,17 +47,17 @@ def read(file: PublicFile) -> Iterator[Published]:
         model, _, precision = arm.partition("__")
         short_s, long_s = row.number(f"ttft_s@{SHORT_PROMPT}"), row.number(f"ttft_s@{LONG_PROMPT}")
         cached = bool(short_s and long_s and long_s < LEAST_TTFT_GROWTH * short_s)
-        labels = Labels(
+        labels = ResultLabels(
             weights=models[model]["arms"][precision].text("repo"),
             command=f"python scripts/run_throughput.py --only {arm}",
             caveats=[CACHE_HITS] if cached else [],
         )
         score = scores.get(arm)
-        yield Published(
+        yield SourceResult(
             _result(arm, SHORT_PROMPT, None if cached else short_s, row.number(f"decode_tok_s@{SHORT_PROMPT}")),
             labels.having(compare="precision"),
             traffic=in_and_out(SHORT_PROMPT, ANSWER),
             quality=None if score is None else round(score / 100, 6),
         )
         if long_s and not cached:
-            yield Published(_result(arm, LONG_PROMPT, long_s), labels)
+            yield SourceResult(_result(arm, LONG_PROMPT, long_s), labels)

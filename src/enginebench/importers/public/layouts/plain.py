@@ -3,19 +3,19 @@
 import re
 from collections.abc import Iterator
 
-from enginebench.importers.public.labels import Labels
-from enginebench.importers.public.layouts import PublicFile, Published, results_in
+from enginebench.importers.public.labels import ResultLabels
+from enginebench.importers.public.layouts import PublicFile, SourceResult, results_in
 
 
-def read(file: PublicFile) -> Iterator[Published]:
+def read(file: PublicFile) -> Iterator[SourceResult]:
     for result in results_in(file.text):
         subject = result.subject
         is_repository = re.fullmatch(r"\w[\w.-]*/\w[\w.-]*", subject.model or "")
-        labels = Labels(
+        labels = ResultLabels(
             engine=subject.engine,
             version=subject.engine_version,
             weights=subject.model if is_repository else None,
             precision=subject.weight_format,
             card=subject.hardware,
         )
-        yield Published(result, labels)
+        yield SourceResult(result, labels)
