@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from enginebench.importers.detect import find_results
 from tests.importers.importing import part
-from tests.importers.layouts import lines, sglang, vllm
+from tests.importers.layouts import aiperf, guidellm, lines, sglang, vllm
 
 FIGURES = ("requests_ok", "requests_failed", "request_s", "output_tok_s", "input_tokens_mean", "output_tokens_mean")
 
@@ -36,6 +36,24 @@ def test_listed_requests_without_an_answer_are_failures_and_count_in_no_figure(d
     row = desk.row(content)
     assert part(row, *FIGURES) == (6, 4, 0.6, 30, 100, 50)
     assert (row["status"], "failed_requests" in row["flags"]) == ("invalid", True)
+
+
+def test_guidellms_empty_answers_are_counted_from_its_requests(desk):
+    lengths = {"successful": {"mean": 60.6, "min": 0, "max": 101}}
+    requests = [{"output_tokens": 101, "prompt_tokens": 1000}] * 240 + [{"output_tokens": 0, "prompt_tokens": 5}] * 160
+    row = desk.row(guidellm(0.7, metrics={"output_token_count": lengths}, requests={"successful": requests}))
+    assert part(row, *FIGURES, "status") == (240, 160, 2.37624, 240, 1000, 101, "invalid")
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        guidellm(0.4, metrics={"output_token_count": {"successful": {"min": 0, "percentiles": {"p25": 0, "p50": 9}}}}),
+        aiperf(output_sequence_length={"avg": 101.0, "min": 0, "p25": 0, "p50": 9}),
+    ],
+)
+def test_a_summary_of_lengths_shows_how_many_answers_were_empty_at_least(desk, content):
+    assert part(desk.row(content), "requests_ok", "requests_failed", "status") == (300, 100, "invalid")
 
 
 def test_a_client_that_times_no_first_token_has_no_empty_answers(desk):

@@ -143,7 +143,7 @@ def test_interleaved_requests_are_joined_into_their_conversations(profiled):
 
 @pytest.mark.parametrize("shared", [300, 1234, 20_000])
 def test_a_prefix_that_ends_inside_a_message_is_found_within_3_percent(profiled, shared):
-    rows = [{"prompt": "x" * shared + chr(300 + n) * shared, **usage(2000, 5)} for n in range(200)]
+    rows = [{"prompt": "x" * shared + chr(300 + n) * shared, **usage(shared, 5)} for n in range(200)]
     assert profiled(rows).log.prefix_share == pytest.approx(0.5 * 199 / 200, rel=0.03)
 
 

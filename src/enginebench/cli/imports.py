@@ -68,7 +68,7 @@ def profile(
 ) -> None:
     """Turn a request log into a workload with the same lengths, turns, prefix share and load."""
     from enginebench.commands.profile import read_log, save_workload
-    from enginebench.profile.text import summary
+    from enginebench.profile.text import context_needed, summary
 
     context = Context(say, root, machine=machine_file)
     found = read_log(context, log, name, tokenizer=tokenizer, output_tokens=output_tokens, peak=peak)
@@ -79,7 +79,7 @@ def profile(
         print("\n".join(summary(found)))
     path = save_workload(context, name, found, force=force)
     say(
-        f"\nWrote {path}. Its longest request needs a context of {found.workload.longest_request_tokens:,} tokens.\n"
+        f"\nWrote {path}. {context_needed(found.workload)}\n"
         f"  enginebench run RECIPE workloads={name}\n"
         f"  enginebench run --endpoint URL --model NAME --tokenizer ID workloads={name}"
     )

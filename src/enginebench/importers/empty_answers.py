@@ -24,8 +24,9 @@ def without_empty_answers(repeat: Repeat, empty: int, input_tokens: int | None, 
     if not empty:
         return repeat
     ok, asked, stated = counted - empty, repeat.output_tokens_asked, repeat.stated or Stated()
-    # The tool's own rates count the empty answers. Without a window, only that of the output still holds.
-    rates = {"request_s": None, "total_tok_s": None, "output_tok_s": None if repeat.window_s else stated.output_tok_s}
+    rates: dict[str, float | None] = {"request_s": None, "total_tok_s": None}  # The tool's own count the empty answers.
+    if repeat.window_s and output_tokens is not None:
+        rates["output_tok_s"] = None
     changes = {
         "requests_ok": ok,
         "requests_failed": (repeat.requests_failed or 0) + empty,

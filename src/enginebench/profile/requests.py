@@ -7,7 +7,9 @@ from dataclasses import dataclass
 from typing import Any
 
 from enginebench.errors import Ambiguous, shown
+from enginebench.profile.abridged import AbridgedPrompts
 from enginebench.request_rows.blocks import block_tokens
+from enginebench.request_rows.losses import is_blanked, is_rounded_time
 from enginebench.request_rows.names import field_of
 from enginebench.request_rows.row import RequestRow, RoleAndMessage
 from enginebench.text.dates import Calendar
@@ -145,8 +147,10 @@ def _mark_blocks(request: Request, blocks: Sequence[Hashable]) -> None:
 class RequestReader:
     """Turns rows into requests. `seen` gathers what the user should be told about how they were read."""
 
-    def __init__(self, calendar: Calendar, counter: TokenCounter, output_tokens: int | None) -> None:
+    def __init__(self, calendar: Calendar, counter: TokenCounter, output_tokens: int | None, trusts_text: bool) -> None:
         self.calendar, self.counter, self.output_tokens = calendar, counter, output_tokens
+        self.trusts_text = trusts_text  # Whether prompts show prefixes and turns.
+        self.abridged = AbridgedPrompts()
         self.seen: set[str] = set()
 
     def requests(self, row: RequestRow) -> list[Request]:
@@ -157,6 +161,8 @@ class RequestReader:
             if row.values.get("messages") == []:
                 raise Unanswered
             raise ValueError("has no messages, conversations, prompt or input_tokens")
+        if length is None and is_blanked(_text(messages[-1][1])):
+            raise ValueError("has a redacted message, and no input_tokens in its place")
         answer = None
         if _is_transcript(row, messages):
             if output is None and length is None:
@@ -172,7 +178,7 @@ class RequestReader:
         if length is None:
             self.seen.add("counted")
         request = self._timed(row, Request(length or self.counter.prompt(prompt), output))
-        if prompt:
+        if prompt and self.trusts_text and not self.abridged.add([text for _, text in prompt], length):
             return _marked(request, prompt)
         if blocks := row.hash_ids():
             _mark_blocks(request, blocks)
@@ -184,7 +190,7 @@ class RequestReader:
 
     def _output(self, row: RequestRow, answer: str | None) -> int:
         """The length of an answer that has no count: of its text, else the one given, else the request's cap."""
-        if text := answer or _logged_answer(row):
+        if (text := answer or _logged_answer(row)) and not is_blanked(text):
             self.seen.add("counted")
             return self.counter.answer(text)
         if self.output_tokens:
@@ -233,6 +239,7 @@ class RequestReader:
             return seconds
         if (amount := row.number(field)) is None:
             return None
+        self.seen.add("few digits" if is_rounded_time(amount) else "many digits")
         if unit_s := field_of(row.names[field])[2]:
             return amount * unit_s
         if amount > 1e9:  # Since 1970, in whichever unit puts it in this century.

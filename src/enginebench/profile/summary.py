@@ -12,6 +12,7 @@ from enginebench.profile.sample import representative
 from enginebench.profile.traffic import LoggedTraffic, Shape, Tracker
 from enginebench.recipe.workload import MAX_CONCURRENCY, Conversation, Workload
 from enginebench.request_rows.files import read_entries
+from enginebench.request_rows.losses import ROUNDED_TIMES
 from enginebench.request_rows.row import RequestRow
 from enginebench.text.dates import read_with_calendar
 from enginebench.text.decoding import log_chunks
@@ -24,7 +25,7 @@ ASSUMED_TTFT_S, ASSUMED_TPOT_S = 0.5, 0.03
 ASSUMED_PEAK = 8
 SLOWEST_S_PER_TOKEN = 2  # Durations that are slower than this are not in seconds.
 SHORT_PROMPT_TOKENS = 40  # Below this, the chat template and a request's own few words are most of a prompt.
-TICKS_S = (86400, 3600, 60, 1)  # What a log's times may be rounded to. A spreadsheet drops the seconds.
+TICKS_S = (86400, 3600, 900, 300, 100, 60, 1)  # What a log's times may be rounded to. A spreadsheet drops the seconds.
 DURATION_S = 120
 TOLERANCE = 0.05
 
@@ -80,6 +81,9 @@ def _load(tracker: Tracker, traffic: LoggedTraffic, seen: set[str]) -> LoggedLoa
     starts, durations = np.frombuffer(tracker.starts_s), np.frombuffer(tracker.durations_s)
     timed = ~np.isnan(starts)
     starts, durations, outputs = starts[timed], durations[timed], traffic.output_tokens[timed]
+    if "few digits" in seen and "many digits" not in seen and len(np.unique(starts)) < len(starts):
+        seen.add("rounded")
+        return LoggedLoad()
     if len(starts) < 2 or starts.max() == starts.min():
         return LoggedLoad()
     _require_clear_times(starts, seen, tracker.knows_turns)
@@ -104,8 +108,8 @@ def _load(tracker: Tracker, traffic: LoggedTraffic, seen: set[str]) -> LoggedLoa
     )
 
 
-def _track(path: Path, reader: RequestReader) -> tuple[Tracker, set[str], list[str]]:
-    """The log's requests, what the reader saw in them, and notes on the rows that were left out."""
+def _track(path: Path, reader: RequestReader) -> tuple[Tracker, RequestReader, list[str]]:
+    """The log's requests, the reader with what it saw in them, and notes on the rows that were left out."""
     tracker, rows, damaged, unanswered, first = Tracker(), 0, 0, 0, ""
     for place, entry in read_entries(path, log_chunks(path)):
         rows += 1
@@ -123,7 +127,23 @@ def _track(path: Path, reader: RequestReader) -> tuple[Tracker, set[str], list[s
                 break
         if max(rows, len(tracker)) > MAX_REQUESTS:
             raise BadInput(f"{path}: has more than the limit of {MAX_REQUESTS:,} requests. Profile a part of it.")
-    return tracker, reader.seen, _left_out(path, rows, unanswered, damaged, first)
+    return tracker, reader, _left_out(path, rows, unanswered, damaged, first)
+
+
+def _read(path: Path, counter: TokenCounter, output_tokens: int | None) -> tuple[Tracker, set[str], list[str]]:
+    """Reads the log, and once more without its prompts if they turn out not to be whole."""
+
+    def once(trusts_text: bool) -> tuple[Tracker, RequestReader, list[str]]:
+        return read_with_calendar(
+            lambda calendar: _track(path, RequestReader(calendar, counter, output_tokens, trusts_text))
+        )
+
+    tracker, reader, left_out = once(trusts_text=True)
+    if reader.abridged.are_many:
+        del tracker  # Of a large log, two would not fit in the memory that is promised.
+        tracker, reader, left_out = once(trusts_text=False)
+        reader.seen.add("abridged")
+    return tracker, reader.seen, left_out
 
 
 def _left_out(path: Path, rows: int, unanswered: int, damaged: int, first: str) -> list[str]:
@@ -160,7 +180,10 @@ def _notes(seen: set[str], log: Shape, load: LoggedLoad, *, estimated: bool, pea
             "milliseconds" in seen
         ),
         "Durations are read as seconds. If they are not, name them duration_ms.": "duration without unit" in seen,
+        "The logged prompts are not all that was sent: they are redacted, cut short or have images. So only "
+        "cached_tokens and conversation_id can show prefixes and turns.": "abridged" in seen,
         "The log shows neither prompts nor cached_tokens, so the workload shares no prefix.": log.prefix_share is None,
+        f"The times show no arrivals: they {ROUNDED_TIMES}.": "rounded" in seen,
         "Most prompts are so short that the workload's may be some tokens longer, and share less.": (
             log.input_tokens.p50 < SHORT_PROMPT_TOKENS
         ),
@@ -182,9 +205,7 @@ def profile_log(
 ) -> Profile:
     """`counter` and `output_tokens` stand in for token counts that the log lacks, and `peak` replaces its own."""
     try:
-        tracker, seen, left_out = read_with_calendar(
-            lambda calendar: _track(path, RequestReader(calendar, counter or TokenCounter(), output_tokens))
-        )
+        tracker, seen, left_out = _read(path, counter or TokenCounter(), output_tokens)
         traffic = tracker.finish()
         load = _load(tracker, traffic, seen)
     except Ambiguous as error:

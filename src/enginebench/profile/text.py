@@ -4,7 +4,7 @@ from dataclasses import astuple
 
 from enginebench.profile.summary import LoggedLoad, Profile
 from enginebench.profile.traffic import Shape, Spread
-from enginebench.recipe.workload import Conversation
+from enginebench.recipe.workload import TEMPLATE_TOKENS, TURN_TEMPLATE_TOKENS, Conversation, Workload
 
 
 def _spread(label: str, spread: Spread | None) -> str:
@@ -43,6 +43,22 @@ def summary(profile: Profile) -> list[str]:
         share += f" ({sample.prefix_share:.1%} in the workload)"
     levels = ", ".join(map(str, profile.workload.concurrency or ()))
     return [*lines, "", f"Prefix share: {share}", *_load(profile.load), f"Levels to test: {levels}"]
+
+
+def context_needed(workload: Workload) -> str:
+    """The context that `check` will ask of a recipe, with the reason where it is more than the longest request."""
+    needed = workload.longest_request_tokens
+    longest = max(
+        sent + received
+        for listed in workload.conversations or ()
+        for sent, received in zip(listed.input_tokens, listed.output_tokens, strict=True)
+    )
+    if needed == longest:
+        return f"Its longest request needs a context of {needed:,} tokens."
+    return (
+        f"Its longest request has {longest:,} tokens, but it needs a context of {needed:,}: a model's chat template "
+        f"may lengthen a prompt to {TEMPLATE_TOKENS} tokens, and by {TURN_TEMPLATE_TOKENS} in each later turn."
+    )
 
 
 def _listed(conversation: Conversation) -> str:

@@ -13,6 +13,7 @@ from enginebench.recipe.root import Root, inside
 from enginebench.recipe.workload import Workload
 from enginebench.request_rows.blocks import MOONCAKE_BLOCK_TOKENS, trace_block_tokens
 from enginebench.request_rows.files import read_entries
+from enginebench.request_rows.losses import ROUNDED_TIMES, is_abridged, is_rounded_time
 from enginebench.request_rows.row import LAST_RANK, RequestRow
 from enginebench.text.dates import Calendar, read_with_calendar
 from enginebench.text.decoding import without_colours
@@ -35,6 +36,7 @@ class PromptRow:
     blocks: tuple[int | str, ...] = ()  # A trace's `hash_ids`: equal ids are equal blocks.
     block_tokens: int = MOONCAKE_BLOCK_TOKENS
     dated: bool = field(default=False, compare=False)  # Whether its timestamp was written as a date.
+    abridged: bool = field(default=False, compare=False)  # Whether the log had only a part of its prompt.
 
 
 class _NothingToSend(Exception):
@@ -84,6 +86,11 @@ def _read(root: Root, workload: Workload) -> tuple[list[PromptRow], list[str]]:
         raise BadInput(f"{path}: only some rows have a timestamp. Give one to all of them, or to none.")
     if len({row.dated for row in rows}) > 1:
         raise BadInput(f"{path}: has both dates and numbers as times. Write all of them in one way.")
+    times = [row.timestamp for row in rows if row.timestamp is not None and not row.dated]
+    if len(set(times)) < len(times) and all(map(is_rounded_time, times)):
+        raise BadInput(f"{path}: its times {ROUNDED_TIMES}.")
+    if abridged := sum(row.abridged for row in rows):
+        remarks.append(f"Prompts that are redacted or cut short: {abridged:,}. Made-up ones of their length are sent.")
     size = trace_block_tokens([(row.input_tokens or 0, row.blocks) for row in rows if row.blocks])
     if size is None:
         raise BadInput(f"{path}: no size of block fits every row. Give each block of input_length one of the hash_ids.")
@@ -118,11 +125,17 @@ def _first_rows(path: Path, workload: Workload, calendar: Calendar) -> tuple[lis
 def _prompt_row(entry: Any, default_output: int | None, calendar: Calendar) -> PromptRow:
     logged = RequestRow(entry)
     own = RequestRow({key: value for name, value in entry.items() if (key := name.strip().lower()) in _OWN_KEYS})
-    row = own if own.values.keys() & {"messages", "prompt", "input"} else logged
+    has_own_prompt = own.values.keys() & {"prompt", "input"} or isinstance(own.values.get("messages"), list)
+    row = own if has_own_prompt else logged
     if row.failed:
         raise _NothingToSend("failed")
     messages = _messages(row)
-    length = None if messages else _input_tokens(row)
+    # A prompt file's own row is sent as it is. In a log, the server's count shows whether the text is whole.
+    counted = logged.input_tokens() if messages and "input" not in own.values else None
+    abridged = bool(messages and counted and is_abridged([text for _, text in messages], counted))
+    if abridged:
+        messages = None
+    length = None if messages else _input_tokens(logged if abridged else row)
     if row.tokens("output") == 0:
         raise _NothingToSend("has an answer of 0 tokens")
     output = _output_tokens(own, logged)
@@ -133,7 +146,8 @@ def _prompt_row(entry: Any, default_output: int | None, calendar: Calendar) -> P
     date = row.date_s(row.start_field, calendar)
     time = row.number(row.start_field) if date is None else date
     blocks = () if messages else tuple(map(_block_id, row.hash_ids()))
-    return PromptRow(messages, length, output, None if time is None else float(time), blocks, dated=date is not None)
+    timestamp = None if time is None else float(time)
+    return PromptRow(messages, length, output, timestamp, blocks, dated=date is not None, abridged=abridged)
 
 
 def _block_id(value: float | str) -> int | str:

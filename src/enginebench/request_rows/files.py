@@ -7,6 +7,7 @@ from pathlib import Path
 
 from enginebench.errors import BadInput, located
 from enginebench.request_rows.names import COUNTS, field_of
+from enginebench.request_rows.spans import with_spans_as_rows
 from enginebench.text.numbers import MISSING, cell_type
 from enginebench.text.records import CsvTable, JsonRow, scan
 
@@ -25,7 +26,7 @@ def read_entries(path: Path, chunks: Iterable[str], *, exact: bool = False) -> I
                 "is neither JSON, nor CSV with a column of input tokens. Name the columns "
                 "timestamp, input_tokens, output_tokens and, if you have it, duration_s."
             )
-        yield from _csv_entries(found) if isinstance(found, CsvTable) else _unwrapped(found)
+        yield from _csv_entries(found) if isinstance(found, CsvTable) else with_spans_as_rows(_unwrapped(found))
 
 
 def _fields(entry: object) -> set[str]:

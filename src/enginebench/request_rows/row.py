@@ -1,5 +1,6 @@
 """One row of a log or a prompt file, whatever its format calls each field. A damaged field raises ValueError."""
 
+import json
 from typing import Any
 
 from enginebench.errors import shown
@@ -34,6 +35,16 @@ def _is_conversation(prompt: Any) -> bool:
     return "role" in prompt[0] or "text" not in prompt[0]
 
 
+def _unquoted(value: Any) -> Any:
+    """A database or a CSV file holds a list or an object as JSON in a text. A gateway writes {} for what it omits."""
+    if not isinstance(value, str) or not value.lstrip().startswith(("{", "[")):
+        return value
+    try:
+        return json.loads(value)
+    except (ValueError, RecursionError):  # It was cut short, or is a mark such as [REDACTED].
+        return value
+
+
 class RequestRow:
     def __init__(self, entry: Any) -> None:
         if not isinstance(entry, dict):
@@ -46,6 +57,10 @@ class RequestRow:
     def _collect(self, entry: dict[str, Any], depth: int) -> None:
         for name, value in entry.items():
             field, rank, _ = field_of(name)
+            if field in ("messages", "wrapper"):
+                value = _unquoted(value)
+            elif field in ("prompt", "answer") and value == "{}":
+                continue
             if field in ("prompt", "answer") and type(value) in (int, float):
                 field, rank = COUNTS.get(name.strip().lower(), ""), LAST_RANK
             elif field == "messages" and not value:
@@ -110,6 +125,8 @@ class RequestRow:
         if not turns and not _is_conversation(prompt):
             return [("user", {"content": prompt})] if prompt else []
         turns = turns or prompt
+        if isinstance(turns, str) and "input" in self.values:  # A mark in their place. The counts are still of use.
+            return []
         if not isinstance(turns, list) or len(turns) > MAX_MESSAGES:
             raise ValueError(f"messages must be a list of up to {MAX_MESSAGES:,} objects with role and content")
         return [_message(turn) for turn in turns]

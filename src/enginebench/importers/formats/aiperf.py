@@ -6,6 +6,7 @@ from typing import Any
 
 from enginebench.errors import BadInput
 from enginebench.importers import names
+from enginebench.importers.empty_answers import fewest_empty_answers, without_empty_answers
 from enginebench.importers.fields import Fields
 from enginebench.importers.formats import ImportFormat, Result, summary
 from enginebench.importers.records import csv_rows
@@ -89,29 +90,30 @@ def read(record: Fields) -> Result:
     window_ms = _mean_ms(metrics["benchmark_duration"])
     # Only the server's count has the chat template in it.
     sent = metrics["total_usage_prompt_tokens"].count("avg") or metrics["total_isl"].count("avg")
-    received = metrics["total_osl"].count("avg")
+    received, lengths = metrics["total_osl"].count("avg"), metrics["output_sequence_length"]
     concurrency, rate = _load(config)
+    repeat = Repeat(
+        window_s=window_ms and window_ms / 1000,
+        requests_ok=ok,
+        requests_failed=failed,
+        errors=names.request_errors(errors),
+        input_tokens=sent,
+        output_tokens=received,  # With reasoning, which `total_output_tokens` leaves out.
+        ttft_ms=_latency(metrics["ttft" if "ttft" in metrics else "time_to_first_token"]),
+        tpot_ms=_latency(metrics["inter_token_latency"]),
+        itl_ms=_latency(metrics["inter_chunk_latency"]),
+        latency_mean_ms=_mean_ms(metrics["request_latency"]),
+        stated=Stated(
+            request_s=metrics["request_throughput"].number("avg"),
+            output_tok_s=metrics["output_token_throughput"].number("avg"),
+            input_tokens_mean=metrics["input_sequence_length"].number("avg") if sent is None else None,
+            output_tokens_mean=lengths.number("avg") if received is None else None,
+        ),
+    )
     return Result(
         tool="aiperf",
         tool_version=names.version(record.text("aiperf_version")),
-        repeat=Repeat(
-            window_s=window_ms and window_ms / 1000,
-            requests_ok=ok,
-            requests_failed=failed,
-            errors=names.request_errors(errors),
-            input_tokens=sent,
-            output_tokens=received,  # With reasoning, which `total_output_tokens` leaves out.
-            ttft_ms=_latency(metrics["ttft" if "ttft" in metrics else "time_to_first_token"]),
-            tpot_ms=_latency(metrics["inter_token_latency"]),
-            itl_ms=_latency(metrics["inter_chunk_latency"]),
-            latency_mean_ms=_mean_ms(metrics["request_latency"]),
-            stated=Stated(
-                request_s=metrics["request_throughput"].number("avg"),
-                output_tok_s=metrics["output_token_throughput"].number("avg"),
-                input_tokens_mean=metrics["input_sequence_length"].number("avg") if sent is None else None,
-                output_tokens_mean=metrics["output_sequence_length"].number("avg") if received is None else None,
-            ),
-        ),
+        repeat=without_empty_answers(repeat, fewest_empty_answers(lengths, lengths, ok), None, received),
         subject=Subject(model=_model(config)),
         measured_at=metrics["min_request_timestamp"].instant("avg", 1e9) or record.date("start_time"),
         concurrency=concurrency,

@@ -4,13 +4,16 @@ import re
 from collections.abc import Iterator
 
 from enginebench.importers import names
+from enginebench.importers.empty_answers import fewest_empty_answers, without_empty_answers
 from enginebench.importers.fields import Fields
 from enginebench.importers.formats import ImportFormat, Result, summary
 from enginebench.importers.records import yaml_document
 from enginebench.results.histogram import Distribution, Summary, distribution
 from enginebench.results.schema import Repeat, Stated, Subject
+from enginebench.results.totals import contradicts
 
 LENGTH_SPREAD = 0.1  # Answers that differ by less weigh about the same.
+IDLE_SHARE = 0.01  # Of a window, what may pass after the last request without being taken off.
 
 _PERCENTS = {"p25": 25, "p50": 50, "p75": 75, "p90": 90, "p95": 95, "p99": 99, "p999": 99.9}
 
@@ -71,12 +74,62 @@ def _is_trimmed(benchmark: Fields) -> bool:
     return any(phase.number("percent") or phase.number("value") for phase in phases)
 
 
+def _window_s(benchmark: Fields) -> float | None:
+    """The time in which requests ran. With a cool-down, GuideLLM's window goes on after the data has run out."""
+    duration, start = benchmark.number("duration") or None, benchmark.number("start_time")
+    times = benchmark["scheduler_metrics"]
+    reached = (key for key in ("request_end_time", "end_time") if not times.word(key).startswith("-"))  # Else it is -1.
+    ends = list(filter(None, map(times.number, reached)))
+    if duration and start and ends and start < min(ends) < start + (1 - IDLE_SHARE) * duration:
+        return min(ends) - start
+    return duration
+
+
+def _rates_of_requests(benchmark: Fields, window_s: float, ok: int) -> tuple[float, float] | None:
+    """Requests and output tokens a second. A request counts by its share in the window. None unless all are listed."""
+    start, shares = benchmark.number("start_time") or 0, []
+    for request in benchmark["requests"].each("successful"):
+        began, ended = request.number("request_start_time") or 0, request.number("request_end_time") or 0
+        if (inside_s := min(ended, start + window_s) - max(began, start)) > 0:
+            shares.append((inside_s / (ended - began), request.count("output_tokens") or 0))
+    if len(shares) != ok:
+        return None
+    return sum(share for share, _ in shares) / window_s, sum(share * tokens for share, tokens in shares) / window_s
+
+
+def _rates(benchmark: Fields, window_s: float | None, ok: int) -> tuple[float | None, float | None] | None:
+    """Requests and output tokens a second, where warm-up or cool-down cuts through requests. Else the totals give them.
+
+    Up to 0.6, GuideLLM's rate of requests is over its window, and that of tokens from the first token to the last.
+    """
+    if not _is_trimmed(benchmark):
+        return None
+    keys = ("requests_per_second", "output_tokens_per_second", "output_token_count")
+    request_s, output_tok_s, length = (benchmark["metrics"][key]["successful"].number("mean") for key in keys)
+    agree = not (request_s and length and contradicts(request_s * length, output_tok_s))
+    if window_s is None or (agree and window_s == benchmark.number("duration")):
+        return request_s, output_tok_s
+    return _rates_of_requests(benchmark, window_s, ok)
+
+
+def _without_empty_answers(benchmark: Fields, repeat: Repeat) -> Repeat:
+    ok, lengths = repeat.requests_ok or 0, benchmark["metrics"]["output_token_count"]["successful"]
+    if not (empty := fewest_empty_answers(lengths, lengths["percentiles"], ok)):
+        return repeat
+    listed, sent = benchmark["requests"].each("successful"), None
+    if len(listed) == ok:
+        answered = [request for request in listed if request.count("output_tokens")]
+        empty, sent = ok - len(answered), sum(request.count("prompt_tokens") or 0 for request in answered) or None
+    return without_empty_answers(repeat, empty, sent, repeat.output_tokens)
+
+
 def _repeat(benchmark: Fields) -> Repeat:
     metrics = benchmark["metrics"]
     totals = (metrics if "request_totals" in metrics else benchmark)["request_totals"]
     totals.require("successful")
-    ok = totals.count("successful") or 0
-    trimmed, asked = _is_trimmed(benchmark), _output_asked(benchmark)
+    ok, asked, window_s = totals.count("successful") or 0, _output_asked(benchmark), _window_s(benchmark)
+    rates = _rates(benchmark, window_s, ok)
+    request_s, output_tok_s = rates or (None, None)
 
     def mean(name: str) -> float | None:
         return metrics[name]["successful"].number("mean")
@@ -85,8 +138,8 @@ def _repeat(benchmark: Fields) -> Repeat:
         each = mean(name)
         return None if each is None else round(each * ok)
 
-    return Repeat(
-        window_s=None if trimmed else benchmark.number("duration") or None,
+    repeat = Repeat(
+        window_s=None if rates else window_s,
         requests_ok=ok,
         requests_failed=totals.count("errored"),
         requests_unfinished=totals.count("incomplete"),
@@ -98,11 +151,12 @@ def _repeat(benchmark: Fields) -> Repeat:
         latency_mean_ms=1000 * (mean("request_latency") or 0) or None,
         concurrency_peak=metrics["request_concurrency"]["total"].count("max") or None,
         stated=Stated(
-            request_s=mean("requests_per_second") if trimmed else None,
-            output_tok_s=mean("output_tokens_per_second") if trimmed else None,
+            request_s=request_s,
+            output_tok_s=output_tok_s,
             send_delay_mean_ms=1000 * (benchmark["scheduler_metrics"].number("request_start_delay_avg") or 0) or None,
         ),
     )
+    return _without_empty_answers(benchmark, repeat)
 
 
 def read(benchmark: Fields) -> Result:
