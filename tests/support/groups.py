@@ -14,8 +14,8 @@ from tests.support.without_noise_gates import sitecustomize
 # A test that uses one of these fixtures, even through another fixture, gets the marker without saying so.
 FIXTURES_OF_MARKER = {
     # `rig` and `old_driver` compile the stand-in for NVIDIA's driver.
-    "system": {"rig", "old_driver", "shell_image", "llama_image", "running_cluster", "browser"},
-    "sends_load": {"serve", "stand_in", "llama_image", "running_cluster", "new_stage"},
+    "system": {"rig", "old_driver", "shell_image", "llama_image", "running_cluster", "browser", "host_by_ssh"},
+    "sends_load": {"serve", "stand_in", "llama_image", "running_cluster", "new_stage", "host_by_ssh"},
     # Each `enginebench run` takes seconds to start.
     "slow": {"stand_in"},
 }

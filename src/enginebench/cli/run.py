@@ -1,7 +1,8 @@
 """`run` and `verify`."""
 
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -20,16 +21,75 @@ from enginebench.cli.printing.measurements import report_measurements
 from enginebench.commands.context import Context
 from enginebench.errors import BadInput
 
+if TYPE_CHECKING:
+    from enginebench.measure.servers.endpoint import Address
+
 app = typer.Typer()
+
+
+@dataclass(frozen=True)
+class _Asked:
+    """What `run` is to measure, wherever it does so."""
+
+    ids: list[str]
+    variants: list[list[str]]
+    endpoint: "Address | None"
+    force: bool
+    dry_run: bool
+
+
+def _run_here(context: Context, asked: _Asked) -> None:
+    from enginebench.cli.printing.dry_run import dry_run_text
+    from enginebench.commands.dry_run import preview
+    from enginebench.commands.run import measure_endpoint, measure_recipes
+
+    if asked.dry_run:
+        print(dry_run_text(preview(context, asked.ids, asked.variants, force=asked.force)))
+        return
+    with stoppable():
+        if at := asked.endpoint:
+            labels = {"engine": at.engine, "engine_version": at.engine_version, "hardware": at.hardware}
+            measured = measure_endpoint(context, asked.variants, at.url, at.model, at.tokenizer, **labels)
+        else:
+            measured = measure_recipes(context, asked.ids, asked.variants, force=asked.force)
+    raise typer.Exit(0 if report_measurements(measured) else 1)
+
+
+def _run_on(host: str, its_machine_file: Path | None, context: Context, asked: _Asked) -> None:
+    from enginebench.cli.printing.dry_run import dry_run_text
+    from enginebench.commands.remote import Remote, measure_on, preview_on, ship_endpoint, ship_recipes
+
+    remote = Remote.named(host, its_machine_file)
+    if asked.dry_run:
+        print(dry_run_text(preview_on(context, remote, asked.ids, asked.variants, force=asked.force)))
+        print(f"{host} was not asked, so this supposes that it has downloaded and measured nothing.")
+        print(f"Variables that would go to it: {', '.join(remote.secrets()) or 'none'}")
+        return
+    shipment = None
+    if asked.endpoint:
+        shipment = ship_endpoint(context, remote, asked.endpoint, asked.variants)
+    elif asked.ids:
+        shipment = ship_recipes(context, remote, asked.ids, asked.variants, force=asked.force)
+    with stoppable():
+        measured = measure_on(context, remote, shipment)
+    raise typer.Exit(0 if report_measurements(measured) else 1)
 
 
 @app.command()
 def run(
+    invocation: typer.Context,
     arguments: Annotated[list[str] | None, typer.Argument(metavar="ID... [OVERRIDE...]")] = None,
     force: ForceOption = False,
     dry_run: Annotated[
         bool, typer.Option("--dry-run", help="List the points, downloads, time and cost, and start nothing.")
     ] = False,
+    on: Annotated[
+        str | None,
+        typer.Option(
+            metavar="[USER@]HOST",
+            help="Measure on that machine, over ssh. --machine then describes it. With no recipe, attach to its run.",
+        ),
+    ] = None,
     endpoint: Annotated[
         str | None,
         typer.Option(metavar="URL", help="Measure a server that is already up. Its key is ENGINEBENCH_API_KEY."),
@@ -46,33 +106,29 @@ def run(
     machine_file: MachineOption = None,
 ) -> None:
     """Measure recipes, or a server that is already up, and write the results."""
-    from enginebench.cli.printing.dry_run import dry_run_text
-    from enginebench.commands.dry_run import preview
-    from enginebench.commands.run import measure_endpoint, measure_recipes
+    from enginebench.measure.servers.endpoint import Address
     from enginebench.recipe.overrides import expand_sweeps
 
-    context = Context(say, root, results, machine_file)
     ids, overrides = split_arguments(arguments)
-    labels = {"engine": engine, "engine_version": engine_version, "hardware": hardware}
-    with stoppable():
-        if endpoint is not None:
-            if dry_run:
-                raise BadInput("--dry-run takes recipes. Nothing is known of an endpoint until it is asked.")
-            if ids or not model:
-                raise BadInput("--endpoint takes --model NAME and overrides such as workloads=[chat], but no recipe.")
-            measured = measure_endpoint(context, expand_sweeps(overrides), endpoint, model, tokenizer, **labels)
-        elif model or tokenizer or any(labels.values()):
-            raise BadInput(
-                "--model, --tokenizer, --engine and --hardware go with --endpoint. For a recipe: model=NAME."
-            )
-        elif ids and dry_run:
-            print(dry_run_text(preview(context, ids, expand_sweeps(overrides), force=force)))
-            return
-        elif ids:
-            measured = measure_recipes(context, ids, expand_sweeps(overrides), force=force)
-        else:
-            raise BadInput("Name a recipe (see `enginebench list`), or a server with --endpoint.")
-    raise typer.Exit(0 if report_measurements(measured) else 1)
+    address = None
+    if endpoint is not None:
+        if dry_run:
+            raise BadInput("--dry-run takes recipes. Nothing is known of an endpoint until it is asked.")
+        if ids or not model:
+            raise BadInput("--endpoint takes --model NAME and overrides such as workloads=[chat], but no recipe.")
+        address = Address(endpoint, model, tokenizer or model, engine, engine_version, hardware)
+    elif model or tokenizer or engine or engine_version or hardware:
+        raise BadInput("--model, --tokenizer, --engine and --hardware go with --endpoint. For a recipe: model=NAME.")
+    elif not ids and (on is None or overrides or force or dry_run):  # `--on` by itself attaches.
+        raise BadInput("Name a recipe (see `enginebench list`), or a server with --endpoint.")
+
+    asked = _Asked(ids, expand_sweeps(overrides), address, force, dry_run)
+    if on is None:
+        _run_here(Context(say, root, results, machine_file), asked)
+    elif getattr(invocation.get_parameter_source("machine_file"), "name", None) == "COMMANDLINE":
+        _run_on(on, machine_file, Context(say, root, results), asked)
+    else:  # ENGINEBENCH_MACHINE describes this machine, not the host.
+        _run_on(on, None, Context(say, root, results, machine_file), asked)
 
 
 @app.command()

@@ -37,7 +37,7 @@ class Stopped(KeyboardInterrupt):
 
 
 @contextmanager
-def _stoppable() -> Iterator[None]:
+def stopped_by_signals() -> Iterator[None]:
     def stop(number: int, _frame: FrameType | None) -> None:
         raise Stopped(number)
 
@@ -60,7 +60,7 @@ def _fair_order(ledgers: Sequence[Ledger]) -> Iterator[tuple[Ledger, int]]:
         order.reverse()
 
 
-def _require_writable(results: Path) -> None:
+def require_writable(results: Path) -> None:
     try:
         results.mkdir(parents=True, exist_ok=True)
         require_room(results)
@@ -104,13 +104,13 @@ def _machine_reserved(servers: Sequence[ServerUnderTest], batch: Batch) -> Itera
 
 def run_batch(servers: Sequence[ServerUnderTest], batch: Batch) -> list[Measurement]:
     """Measure what is missing. Returns every point that was asked for, whether it was measured now or before."""
-    _require_writable(batch.store.folder)
+    require_writable(batch.store.folder)
     refuse_lookalikes(servers)
     for server in servers:
         for name, workload in server.procedure.workloads.items():
             for note in prompt_file.notes(server.root, workload):
                 batch.say(f"note: {server.label}: workloads.{name}.file: {note}")
-    with _stoppable(), _machine_reserved(servers, batch):
+    with stopped_by_signals(), _machine_reserved(servers, batch):
         return _measure_missing(servers, batch)
 
 
@@ -146,7 +146,7 @@ def distinct_recipes(recipes: Sequence[Composed]) -> list[Composed]:
 def run_recipes(root: Root, recipes: Sequence[Composed], batch: Batch) -> list[Measurement]:
     distinct = distinct_recipes(recipes)
     if configured_launcher(batch.machine).submits_jobs:
-        with _stoppable():
+        with stopped_by_signals():
             return run_on_slurm(root, distinct, batch)
     return run_batch([Launched(root, recipe, overrides, batch.machine) for recipe, overrides in distinct], batch)
 

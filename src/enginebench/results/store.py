@@ -20,6 +20,7 @@ from enginebench.results.retractions import RETRACTIONS_FILE, Retractions
 from enginebench.results.schema import FORMAT_VERSION, Run, Subject
 
 RUN_FILE = "run.json"
+FILES_BESIDE_RUN = ("server.log", "requests.jsonl.gz")
 MAX_BYTES = 16 * 1024 * 1024
 _UNION_MEMBER = re.compile(r"\.(Distribution|Summary|literal\[.*\])")  # Pydantic names these, and no file has them.
 
