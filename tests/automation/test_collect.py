@@ -59,6 +59,7 @@ def link(path):
         (edit(lambda run: run["subject"].update(engine="vllm")), "was not planned"),
         (edit(lambda run: run["recipe"].update(lane="tuned")), "was not planned"),
         (edit(lambda run: run.update(origin="reported")), "was not planned"),
+        (edit(lambda run: run.update(submission={"by": "ada"})), "credits a submitter"),
         (edit(lambda run: run["points"][0].update(fingerprint="0" * 16)), "was not planned"),
         (edit(lambda run: run["points"][0].update(concurrency=64)), "was not planned"),
         (edit(lambda run: run["points"][0].update(role="search")), "was not planned"),

@@ -132,6 +132,8 @@ def test_no_value_in_any_place_ends_in_a_traceback(base, honest):
         ({"results/a/b/run.json": b"\xff\xfe{"}, "is damaged"),
         ({"results/a/b/server.log": b""}, "is no part of a result"),
         ({"analysis/prices.yaml": b""}, "is neither a run nor a recipe's file"),
+        ({"recipes/prompts.jsonl.gz": b"\x1f\x8b\x08"}, "is not UTF-8 text"),
+        ({"recipes/model/mine.yaml": "# /home/ada/x".encode("utf-16")}, "a home folder"),
         ({"recipes/locks.yaml": b"images: {}"}, "no submitted run uses it"),
         ({"recipes/model/mine.yaml": b"# From /home/ada/models"}, "line 1 holds this machine's name, a home folder"),
     ],
@@ -165,6 +167,15 @@ def test_nothing_private_is_published(base, original, monkeypatch):
     [text] = map(bytes.decode, found.files.values())
     assert [word for word in ("gpu-7", "10.1.2.3", "/data", "s3cr3t", "ghp_", "ada@") if word in text] == []
     assert '"kind":"crash"' in text and '"NCCL_SOCKET_IFNAME":"<withheld>"' in text
+
+
+def test_a_searchs_point_must_be_of_the_recipes_workload(tmp_path, tokenizer, base):
+    keys = load(search=True, target={"percentile": 90, "tpot_ms": 8})
+    root = Root.find(project(tmp_path, gpu_files() | {f"recipes/runs/{OTHER}.yaml": gpu_recipe("vllm", keys=keys)}))
+    [run] = measure(tmp_path, tokenizer, {OTHER: 4.8}, request_ms=0.3)
+    assert run.points[1].role == "search" and prepared(root, base, [run]).left_out == []
+    other = Run.model_validate_json(edited(dumps(run), {"points.1.metric": "score"}))
+    assert "points: are not those of its recipe" in prepared(root, base, [other]).left_out[0]
 
 
 def test_the_figures_of_real_engines_agree_with_each_other():
@@ -214,7 +225,6 @@ def test_a_thousand_tokens_a_second_for_one_user_need_a_reason(reason, tmp_path,
         (load(concurrency=[4], requests=None, duration_s=1), {"longest_answer": 9}),
         (load(concurrency=None, rate=[2, 400], requests=30), {"slots": 2}),  # The second rate overwhelms it.
         (load(turns=3, turn_tokens=16), {}),
-        (load(search=True, target={"percentile": 90, "tpot_ms": 8}), {"request_ms": 0.3}),
         (load(json_schema={"type": "string"}, length="natural"), {}),
     ],
 )

@@ -22,6 +22,7 @@ KEPT_ON_RUNNER = timedelta(days=30)
 CLOCK_SKEW = timedelta(hours=1)
 _BESIDE = ("server.log", "requests.jsonl.gz")  # They stay in the artifact.
 _OBSERVED = {"repeats", "timeline", "failure", "pilot", "builds_on"}
+_OF_THE_WORKLOAD = {"workload", "traffic", "baseline_of", "length", "target", "metric"}
 
 
 @dataclass
@@ -66,6 +67,8 @@ def _read(path: Path) -> Run:
         raise BadInput(f"{error.cause}.") from error
     if not path.as_posix().endswith(f"/{run.subject.recipe}/{run.run_id}/{RUN_FILE}"):
         raise BadInput("does not lie in the folder of its recipe and run.")
+    if run.submission:
+        raise BadInput("credits a submitter, as no pool's run does.")
     now = datetime.now(UTC)
     if not now - KEPT_ON_RUNNER - CLOCK_SKEW <= run.started_at <= now + CLOCK_SKEW:
         raise BadInput(f"is dated {run.started_at:%Y-%m-%d %H:%M}. Check the runner's clock.")
@@ -85,13 +88,14 @@ def _is_of(run: Run, order: PlannedRecipe | Run) -> bool:
 def was_ordered(run: Run, orders: Sequence[PlannedRecipe | Run]) -> bool:
     planned = [point for order in orders if _is_of(run, order) for point in order.points]
     levels = list(map(_blank, planned))
+    workloads = [point.model_dump(include=_OF_THE_WORKLOAD) for point in planned]
 
     def fits(point: Point) -> bool:
         if point.role == "level":
             return _blank(point) in levels
         # A search chooses its own levels.
         searched = run.stored_recipe.workload(point.workload).get("search") is True
-        return searched and any((point.workload, point.traffic) == (p.workload, p.traffic) for p in planned)
+        return searched and point.model_dump(include=_OF_THE_WORKLOAD) in workloads
 
     ours = run.origin == "measured" and run.method_version == identity.METHOD_VERSION
     once = len({(point.fingerprint, point.role) for point in run.points}) == len(run.points)
@@ -180,7 +184,8 @@ def inspect(folder: Path, plan: Plan, stored: Iterable[Run]) -> Collected:
     orders: list[PlannedRecipe | Run] = [entry for job in plan.jobs for entry in job.entries]
     for run in stored:
         known.add(run.run_id)
-        if run.failure and run.failure.kind == "lost_runner" and plan.created_at - run.started_at < KEPT_ON_RUNNER:
+        lost = run.failure is not None and run.failure.kind == "lost_runner" and not run.submission
+        if lost and plan.created_at - run.started_at < KEPT_ON_RUNNER:
             orders.append(run)
     reported = _reported_runs(folder, orders, known, collected.refused)
     for run in reported:

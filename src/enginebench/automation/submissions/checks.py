@@ -1,6 +1,5 @@
 """The check of a submission's files. `submit` and the workflow apply the same one, and neither runs what it reads."""
 
-import re
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -25,6 +24,7 @@ from enginebench.results.consistency import run_fault
 from enginebench.results.retractions import Retractions
 from enginebench.results.schema import Run
 from enginebench.results.store import RUN_FILE, UnreadableRun, iter_runs, parse_run
+from enginebench.text.decoding import decode
 
 MAX_FILES = 200
 MAX_TOTAL_BYTES = 16 * 2**20
@@ -59,6 +59,13 @@ def _size_refusals(sizes: Mapping[str, int]) -> list[str]:
     if not refusals and (len(sizes) > MAX_FILES or sum(sizes.values()) > MAX_TOTAL_BYTES):
         return [f"The submission is over {MAX_FILES} files or {MAX_TOTAL_BYTES:,} bytes. Send fewer runs at a time."]
     return refusals
+
+
+def _as_text(path: str, data: bytes) -> str:
+    try:
+        return decode(data)
+    except UnicodeDecodeError as error:
+        raise BadInput(f"{path}: is not UTF-8 text, so nobody could read it before it is published.") from error
 
 
 def _parsed(path: str, data: bytes) -> Run:
@@ -146,12 +153,12 @@ def check_files(base: Root, files: Mapping[str, bytes], author: str) -> Checked:
     recipes = {path: data for path, data in files.items() if not _is_run(path)}
     try:
         for path, data in recipes.items():
-            require_impersonal(data.decode(errors="replace"), path)
+            require_impersonal(_as_text(path, data), path)
         with changes.staged(base, recipes) as proposed:
             _require_same_cards(base, proposed)
             checker = _check_runs(base, proposed, {path: files[path] for path in files.keys() - recipes}, author)
     except BadInput as error:
-        return Checked(refusals=[re.sub(r"\S*/(?=recipes/)", "", str(error))])
+        return Checked(refusals=[str(error)])
     checked = checker.checked
     checked.recipe_files = sorted(recipes)
     if not checked.refusals:

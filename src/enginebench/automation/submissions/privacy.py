@@ -19,7 +19,6 @@ _KEY = r"\b(gh[pousr]_|github_pat_|hf_|sk-)[\w-]{20,}"
 _PRIVATE = re.compile(rf"\w+://\S*|(?<![\w/])[~.]*/[\w.]\S*|\b[A-Za-z]:\\\S*|\S*\w@\w\S*|{_KEY}")
 _PERSONAL = re.compile(rf"/(home|Users|root)/|{_KEY}")
 _FROM_THE_RECIPE = {("recipe",), ("overrides",), ("subject",), *(("launch", k) for k in ("command", "env", "files"))}
-_NUMBERS_AS_TEXT = re.compile(r"[0-9:. -]*")
 _MESSAGES: dict[str, object] = {"cause": WITHHELD, "detail": WITHHELD, "log_tail": [], "evidence": None}
 _REPORTED = {"tools", "system", "packages", "reported_version", "build_features", "kernels"}  # A program's own words.
 
@@ -64,7 +63,7 @@ def without_private_text(run: Run, recipe_env: Mapping[str, str]) -> Run:
 
 
 def _is_unfit(text: Any) -> bool:
-    if not isinstance(text, str) or _NUMBERS_AS_TEXT.fullmatch(text):
+    if not isinstance(text, str):
         return False
     return len(text) > MAX_CHARACTERS or not text.isprintable() or _PRIVATE.search(text) is not None
 
@@ -74,6 +73,8 @@ def require_nothing_private(run: Run, recipe_env: Mapping[str, str]) -> None:
     values = run.model_dump(mode="json", exclude_none=True)
     for key, value in leaves(values):
         if key[:1] in _FROM_THE_RECIPE or key[:2] in _FROM_THE_RECIPE:
+            continue
+        if key[0] == "points" and key[-1] == "buckets":  # Long, but the schema allows only numbers.
             continue
         if _is_unfit(value) or any(map(_is_unfit, key)):
             place = tuple(WITHHELD if _is_unfit(part) else part for part in key)

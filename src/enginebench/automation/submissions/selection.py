@@ -101,7 +101,8 @@ def prepare(root: Root, base: Root, groups: Iterable[Sequence[Run]], user: str) 
             prepared.files |= _checked_files(root, base, runs, user)
         except BadInput as error:
             last = runs[-1]
-            prepared.left_out.append(f"{last.subject.recipe or last.run_id} in batch {last.batch_id}: {error}")
+            label = " ".join([last.subject.recipe or last.run_id, *last.overrides])
+            prepared.left_out.append(f"{label} in batch {last.batch_id}: {error}")
     prepared.files = dict(sorted(prepared.files.items()))
     prepared.checked = check_files(base, prepared.files, user)
     return prepared

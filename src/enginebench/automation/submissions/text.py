@@ -10,6 +10,7 @@ from enginebench.compare.comparisons import comparisons, grouped
 from enginebench.compare.dataset import digest_runs
 from enginebench.compare.text import describe
 from enginebench.results.retractions import Retractions
+from enginebench.text.decoding import decode
 from enginebench.text.shell import command_line
 from enginebench.text.tables import printable
 
@@ -36,7 +37,7 @@ def _facts(checked: Checked) -> Iterator[str]:
 
 def listing(files: Mapping[str, bytes]) -> str:
     """Each file in full, below its path."""
-    texts = (f"==> {path} <==\n{data.decode(errors='replace')}" for path, data in files.items())
+    texts = (f"==> {path} <==\n{decode(data)}" for path, data in files.items())
     return printable("\n".join(texts).expandtabs())
 
 
