@@ -54,36 +54,57 @@ pieces = st.one_of(
 )
 
 
-def received(reads, *, keep_answer):
+def received(reads, *, keep_answer, shortcuts=True):
     """The record and the outcome, with the reads passed on as a connection does it."""
 
     async def receive():
         response, shortcut = Response(Record(0, 0, None, 16, None), keep_answer=keep_answer), None
         for now, data in enumerate([STREAM, *reads, chunked(b"")]):
-            if not (shortcut and shortcut.take(data, now, now / 10)):
+            if not (shortcuts and shortcut and shortcut.take(data, now, now / 10)):
                 shortcut = response.received(data, now, now / 10, True)
-        response.record.answer = response.record.reasoning = None
         return response.record, response.outcome.done() and str(response.outcome.result())
 
     return asyncio.run(receive())
 
 
-@given(st.lists(st.tuples(pieces, st.integers(1, 3), st.none() | st.integers(1, 60)), max_size=8))
-def test_skipping_the_parser_for_events_that_are_alike_changes_nothing(parts):
-    """A response that keeps its answer parses every event."""
+@given(st.lists(st.tuples(pieces, st.integers(1, 3), st.none() | st.integers(1, 60)), max_size=8), st.booleans())
+def test_skipping_the_parser_for_events_that_are_alike_changes_nothing(parts, keep):
     reads = [chunked(wire(chunk(content="first")))]
     for piece, times, cut in parts:
         reads += filter(None, [chunked(piece)[:cut], chunked(piece)[cut:] if cut else b""] * times)
-    assert received(reads, keep_answer=False) == received(reads, keep_answer=True)
+    reads.append(chunked(wire(chunk("stop"))))
+    assert received(reads, keep_answer=keep) == received(reads, keep_answer=keep, shortcuts=False)
+
+
+@pytest.mark.parametrize(
+    ("fields", "kept"),
+    [
+        (lambda text: {"content": text}, ("abc", None, None)),
+        (lambda text: {"reasoning": text, "content": ""}, ("", "abc", None)),
+        (lambda text: {"content": text, "reasoning": "é"}, ("abc", "ééé", None)),
+        (lambda text: {"reasoning_content": text, "reasoning": "a"}, ("", "aaa", None)),
+        (lambda text: {"content": text, "tool_calls": [{"function": {"arguments": "x"}}]}, ("abc", None, "xxx")),
+    ],
+)
+def test_a_kept_answer_has_the_text_of_events_that_are_alike(fields, kept):
+    events = [*(chunk(**fields(text)) for text in "abc"), chunk("stop")]
+    record, _ = received([chunked(wire(event)) for event in events], keep_answer=True)
+    assert (record.answer, record.reasoning, record.tool_call) == kept
 
 
 EVENT = wire(chunk(content="@"))
 
 
-def after_first_event(limit=10):
-    record = Record(0, 0, None, 16, None)
-    record.chunk_times.append(0)
-    return alike(chunked(EVENT), EVENT, record, limit), record.chunk_times
+def after_first_event(limit=10, read=None):
+    reader = StreamReader(Record(0, 0, None, 16, None), keep_answer=True)
+    reader.feed(EVENT, 0)
+    reader.limit = limit
+    return alike(read or chunked(EVENT), EVENT, reader), reader.record.chunk_times
+
+
+def test_an_event_that_is_not_one_whole_http_chunk_gives_no_shortcut():
+    for read in (EVENT, chunked(EVENT)[:-1], chunked(EVENT[:9]) + chunked(EVENT[9:])):
+        assert after_first_event(read=read)[0] is None
 
 
 @pytest.mark.parametrize(

@@ -167,14 +167,13 @@ class Connection:
             earliest, exact = self._backlog_since, False
         if len(data) >= BACKLOG_BYTES:
             self._backlog_found, self._backlog_since = poller.looked, earliest
+        delay_s = arrived - earliest
         if self._layers:
-            self._pass_on_encrypted(data, arrived, arrived - earliest, exact)
-        else:
-            self._pass_on(data, arrived, arrived - earliest, exact)
+            self._pass_on_encrypted(data, arrived, delay_s, exact)
+        elif self._alike is None or not self._alike.take(data, arrived, delay_s):
+            self._pass_on(data, arrived, delay_s, exact)
 
     def _pass_on(self, data: bytes, arrived: float, delay_s: float, exact: bool) -> None:
-        if self._alike is not None and self._alike.take(data, arrived, delay_s):
-            return
         if self._listener:
             self._alike = self._listener.received(data, arrived, delay_s, exact)
 
@@ -185,7 +184,7 @@ class Connection:
             self._lose(error)
             return
         ended = self._layers[-1].ended
-        if data:
+        if data and (self._alike is None or not self._alike.take(data, arrived, delay_s)):
             self._pass_on(data, arrived, delay_s, exact and not ended)
         if ended:
             self._lose(None)

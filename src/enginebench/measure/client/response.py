@@ -23,7 +23,6 @@ class Response:
         self.begun = False  # Whether any byte has come.
         self.reusable = False  # Whether the connection is ready for another request.
         self._reader = StreamReader(record, keep_answer=keep_answer)
-        self._keep_answer = keep_answer
         self._body: list[bytes] = []
         self.on_body = self._body.append
         self._parser: httptools.HttpResponseParser | None = httptools.HttpResponseParser(self)
@@ -57,9 +56,9 @@ class Response:
         before, began_a_line = len(times), reader.between_lines
         body = self._parse(data, arrived, delay_s, exact)
         one_output = len(times) == before + 1 and began_a_line and reader.between_lines
-        if not one_output or self._keep_answer or self._inflater or self.outcome.done():
+        if not one_output or self._inflater or self.outcome.done():
             return None
-        return alike(data, body, self.record, reader.limit)
+        return alike(data, body, reader)
 
     def _parse(self, data: bytes, arrived: float, delay_s: float, exact: bool) -> bytes:
         """Take any bytes, and return the part of the body that they held."""

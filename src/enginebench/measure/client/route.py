@@ -1,8 +1,9 @@
 """The way to the server: its addresses, a proxy from the environment, TLS, and the head of each request."""
 
 import asyncio
-import contextlib
+import errno
 import os
+import select
 import socket
 import ssl
 import time
@@ -58,21 +59,31 @@ async def _open_socket(addresses: Sequence[AddrInfoType]) -> socket.socket:
     if len(addresses) > 1:
         return await start_connection(addresses, happy_eyeballs_delay=NEXT_ADDRESS_AFTER_S)
     family, kind, protocol, _, address = addresses[0]
-    loop, settled = asyncio.get_running_loop(), asyncio.Event()
-    with contextlib.ExitStack() as on_failure:
-        sock = on_failure.enter_context(socket.socket(family, kind, protocol))
+    sock = socket.socket(family, kind, protocol)
+    try:
         sock.setblocking(False)
-        with contextlib.suppress(BlockingIOError):
-            sock.connect(address)
+        if (code := sock.connect_ex(address)) == errno.EINPROGRESS:
+            code = await _connecting_ends(sock)
+        if code:
+            raise OSError(code, os.strerror(code))
+    except BaseException:
+        sock.close()
+        raise
+    return sock
+
+
+async def _connecting_ends(sock: socket.socket) -> int:
+    """Waits, and returns the error's number or 0. On loopback there is mostly nothing to wait for."""
+    writable = select.poll()
+    writable.register(sock, select.POLLOUT)
+    if not writable.poll(0):
+        loop, settled = asyncio.get_running_loop(), asyncio.Event()
         loop.add_writer(sock.fileno(), settled.set)
         try:
             await settled.wait()
         finally:
             loop.remove_writer(sock.fileno())
-        if code := sock.getsockopt(socket.SOL_SOCKET, socket.SO_ERROR):
-            raise OSError(code, os.strerror(code))
-        on_failure.pop_all()
-    return sock
+    return sock.getsockopt(socket.SOL_SOCKET, socket.SO_ERROR)
 
 
 class Route:

@@ -68,6 +68,11 @@ class Worker(WorkerProcess):  # type: ignore[misc]
         state.claim_node("0")
         return state, "0"
 
+    def _send_update(self, new_status: str, response: object, request: int, request_info: RequestInfo) -> None:
+        """Only the end of a request is of use to us. GuideLLM would copy its state at each step before that."""
+        if new_status in ("completed", "errored"):
+            super()._send_update(new_status, response, request, request_info)
+
 
 class LocalMessaging:
     """The part of GuideLLM's `InterProcessMessaging` that its worker uses, within one process."""

@@ -32,10 +32,10 @@ def _read_usage(usage: dict[str, Any], record: Record) -> None:
 
 
 class StreamReader:
-    __slots__ = ("_done", "_keep", "_other", "_reasoning", "_rest", "_text", "_tool", "limit", "record")
+    __slots__ = ("_done", "_other", "_reasoning", "_rest", "_text", "_tool", "keeps_answer", "limit", "record")
 
     def __init__(self, record: Record, *, keep_answer: bool) -> None:
-        self.record, self._keep = record, keep_answer
+        self.record, self.keeps_answer = record, keep_answer
         self._rest = self._other = b""
         self._done = False
         self._text: list[str] = []
@@ -46,6 +46,15 @@ class StreamReader:
     @property
     def between_lines(self) -> bool:
         return not self._rest
+
+    def pieces_ending_in(self, text: str) -> list[str] | None:
+        """The kept pieces of the answer or of the reasoning, if the last event gave them this text and no other."""
+        if self._tool:
+            return None
+        last = self._text[-1], self._reasoning[-1]
+        if last == (text, ""):
+            return self._text
+        return self._reasoning if last == ("", text) else None
 
     def feed(self, data: bytes, now: float, delay_s: float = 0.0, exact: bool = False) -> bool:
         """Take bytes, cut anywhere. True once the stream has said that it is done.
@@ -109,7 +118,7 @@ class StreamReader:
             record.reasoned = True
         elif not delta.get("tool_calls"):
             return  # A role, or nothing: not a token.
-        if self._keep:
+        if self.keeps_answer:
             self._keep_text(delta)
         times = record.chunk_times
         if times and times[0] == now:
@@ -139,6 +148,6 @@ class StreamReader:
             raise StreamError("no_tokens", f"The answer had no tokens. {self._other.decode(errors='replace')}".strip())
         if record.finish_reason is None and not (self._done and record.output_tokens):
             raise StreamError("cut_short", "The stream ended with no finish reason.")
-        if self._keep:
+        if self.keeps_answer:
             record.answer, record.tool_call = "".join(self._text), "".join(self._tool) or None
             record.reasoning = "".join(self._reasoning) or None
