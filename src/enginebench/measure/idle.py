@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from enginebench.errors import EngineBusy
 from enginebench.measure.client.records import Record, Turn
-from enginebench.measure.prompts.conversations import FRESH_WORDS, Listed, draw
+from enginebench.measure.prompts.conversations import FRESH_WORDS, Listed
 from enginebench.measure.prompts.tokenizer import chat
 from enginebench.measure.servers.live import Live
 
@@ -19,7 +19,7 @@ FLUSH_ATTEMPTS, FLUSH_PAUSE_S = 100, 0.1  # SGLang can take two seconds to drop 
 def short_request(live: Live, seed: str) -> Turn:
     """A request that any working server takes. Its words are new to every cache."""
     tokenizer = live.server.tokenizer
-    words = draw(tokenizer.words, FRESH_WORDS, seed)
+    words = tokenizer.words.draw(FRESH_WORDS, seed)
     return Turn(chat("Be brief.", f"Repeat this:{words}", system_role=tokenizer.system_role), None, SHORT_ANSWER_TOKENS)
 
 

@@ -54,6 +54,18 @@ class Arrivals(SchedulingStrategy):  # type: ignore[misc]
         """An open loop does not wait for answers."""
 
 
+class Users(ConcurrentStrategy):  # type: ignore[misc]
+    """A closed loop. GuideLLM's own takes a lock at each request, to count them for a ramp that we do not use."""
+
+    start: float  # On the wall clock.
+
+    async def next_request_time(self, worker_index: int) -> float:
+        return self.start
+
+    def request_completed(self, request_info: RequestInfo) -> None:
+        """The worker itself begins the next request."""
+
+
 class OneNode(DAGExecutionState):  # type: ignore[misc]
     def compute_turn_index(self, node_id: str) -> int:
         """GuideLLM's own leaves a cycle of references at each request, and collecting those holds up every stream."""
@@ -120,7 +132,7 @@ class LocalMessaging:
             self._finish_if_idle()
 
 
-def _plan(share: WorkerShare, counter: int) -> tuple[SchedulingStrategy, int, Iterator[int]]:
+def _plan(share: WorkerShare, counter: int, start: float) -> tuple[SchedulingStrategy, int, Iterator[int]]:
     """This worker's strategy, its limit of requests in flight, and its conversations."""
     phase = share.phase
     if phase.schedule is not None:
@@ -132,7 +144,7 @@ def _plan(share: WorkerShare, counter: int) -> tuple[SchedulingStrategy, int, It
     firsts = range(share.worker, users, share.workers)
     numbers = itertools.chain(firsts, numbering.numbers(counter, users))
     conversations = itertools.takewhile(lambda number: number < (phase.conversations or math.inf), numbers)
-    return ConcurrentStrategy(streams=len(firsts)), len(firsts), conversations
+    return Users(streams=len(firsts), start=start), len(firsts), conversations
 
 
 class Parent:
@@ -170,9 +182,10 @@ async def _tick(ticks: list[tuple[float, float]], backend: ChatBackend, parent: 
 
 
 async def run_share(share: WorkerShare, parent: Parent, counter: int) -> WorkerReport:
-    strategy, limit, conversations = _plan(share, counter)
+    start = time.time() + share.start - time.monotonic()
+    strategy, limit, conversations = _plan(share, counter, start)
     strategy.init_processes_timings(1, limit, multiprocessing.get_context("fork"))
-    strategy.init_processes_start(time.time() + share.start - time.monotonic())
+    strategy.init_processes_start(start)
     backend = ChatBackend(share.phase, share.start)
     messaging = LocalMessaging(share, conversations, backend)
     stop = threading.Event()

@@ -36,11 +36,11 @@ class Sender:
         self.phase = phase
         self.stalled = False  # The server went silent on every request.
         self._last_output = 0.0  # On any request, as far as is known.
-        self._in_flight: set[Response] = set()
+        self._in_flight: dict[Response, asyncio.TimerHandle] = {}  # Each with the next check of its limits.
         self._kept: deque[KeptConnection] = deque()  # Oldest first.
 
     async def open(self) -> None:
-        self._route, self._poller = Route(self.phase.api), Poller()
+        self._route, self._poller, self._loop = Route(self.phase.api), Poller(), asyncio.get_running_loop()
 
     async def close(self) -> None:
         while self._kept:
@@ -91,16 +91,17 @@ class Sender:
     ) -> StreamError | None:
         """The clock starts when the request is written, unless the server was `slow` to accept the connection."""
         record, keep = response.record, False
-        self._in_flight.add(response)
         try:
             written = connection.request(request, response)
             if not slow:
                 record.sent = written
-            error = await self._within_limits(connection, response)
+            self._check_limits(connection, response)
+            error = await response.outcome
             keep = not (error or self._route.local or connection.closed or connection.writing)
             return error
         finally:
-            self._in_flight.remove(response)
+            if timer := self._in_flight.pop(response, None):
+                timer.cancel()
             record.send_delay_s += connection.write_delay_s
             if keep:
                 self._kept.append(KeptConnection(connection, response, monotonic()))
@@ -108,21 +109,23 @@ class Sender:
                 connection.close()
                 response.release()
 
-    async def _within_limits(self, connection: Connection, response: Response) -> StreamError | None:
+    def _check_limits(self, connection: Connection, response: Response) -> None:
+        """Fails a request that is over a limit. Otherwise it looks again when the nearest limit is due."""
         phase = self.phase
-        while not response.outcome.done():
-            deadlines = {
-                "request_s": response.record.sent + phase.request_s,
-                "stall_s": response.last_output + phase.stall_s,
-            }
-            limit = min(deadlines, key=deadlines.__getitem__)
-            left_s = deadlines[limit] - monotonic()
-            if left_s <= 0:
-                return StreamError("timeout", f"Over limits.{limit}, which is {getattr(phase, limit):g} s.")
-            await asyncio.wait([response.outcome], timeout=left_s + TIMER_RESOLUTION_S)
-            if not response.outcome.done():
-                connection.read()  # A worker that was held up must not take its own delay for the server's silence.
-        return response.outcome.result()
+        deadlines = {
+            "request_s": response.record.sent + phase.request_s,
+            "stall_s": response.last_output + phase.stall_s,
+        }
+        limit = min(deadlines, key=deadlines.__getitem__)
+        if (left_s := deadlines[limit] - monotonic()) > 0:
+            timer = self._loop.call_later(left_s + TIMER_RESOLUTION_S, self._read_and_check, connection, response)
+            self._in_flight[response] = timer
+        else:
+            response.fail(StreamError("timeout", f"Over limits.{limit}, which is {getattr(phase, limit):g} s."))
+
+    def _read_and_check(self, connection: Connection, response: Response) -> None:
+        connection.read()  # A worker that was held up must not take its own delay for the server's silence.
+        self._check_limits(connection, response)
 
     def _take_kept(self) -> Connection | None:
         """A connection whose last answer has ended, and which the server is not known to have closed."""

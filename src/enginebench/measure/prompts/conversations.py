@@ -4,7 +4,6 @@ They derive from the seed, workload, level and cache state alone, so every engin
 of a repeat's conversations come again and again, with new words, so any that many in a row are the same work.
 """
 
-import hashlib
 import itertools
 import math
 import random
@@ -16,6 +15,7 @@ from statistics import NormalDist
 from enginebench.errors import BadInput
 from enginebench.measure.client.records import Message, Record, Script, Turn
 from enginebench.measure.prompts.tokenizer import ChatTokenizer, chat
+from enginebench.measure.prompts.words import Words
 from enginebench.recipe.prompt_file import PromptRow
 from enginebench.recipe.workload import LONGEST_OVER_MEAN, TEMPLATE_TOKENS, TURN_TEMPLATE_TOKENS, Conversation, Workload
 
@@ -51,14 +51,7 @@ def varied_lengths(seed: str, count: int, mean: int, sigma: float, least: int) -
     return tuple(least + length for length in lengths)
 
 
-def draw(words: Sequence[str], count: int, *seed: object) -> str:
-    """SHAKE instead of a random generator: its output cannot change with a library's version."""
-    data = hashlib.shake_128(repr(seed).encode()).digest(2 * count)
-    size = len(words)
-    return "".join([words[value % size] for value in memoryview(data).cast("H")])
-
-
-_draw_shared = lru_cache(maxsize=4)(draw)
+_draw_shared = lru_cache(maxsize=4)(Words.draw)
 
 
 def _instruction(workload: Workload) -> str:
@@ -110,14 +103,14 @@ class Synthetic:
         if not system_words:
             system = SYSTEM
         elif self.cold:
-            system = FACTS + draw(self.words, system_words, self.seeds.head, "system", conversation, turn)
+            system = FACTS + self.words.draw(system_words, self.seeds.head, "system", conversation, turn)
         else:
             system = FACTS + _draw_shared(self.words, system_words, self.seeds.prefix)
         return chat(system, self._user(conversation, 0, user_words), system_role=self.system_role)
 
     def _user(self, conversation: int, turn: int, count: int) -> str:
-        head = draw(self.words, min(count, FRESH_WORDS), self.seeds.head, conversation, turn)
-        body = draw(self.words, max(0, count - FRESH_WORDS), self.seeds.body, conversation, turn)
+        head = self.words.draw(min(count, FRESH_WORDS), self.seeds.head, conversation, turn)
+        body = self.words.draw(max(0, count - FRESH_WORDS), self.seeds.body, conversation, turn)
         return NOTES + head + body + self.instruction
 
     def turn(self, conversation: int, earlier: list[Record]) -> Turn:
@@ -160,7 +153,7 @@ class FromFile:
     def _messages(self, conversation: int) -> list[Message]:
         passes, index = divmod(conversation, len(self.rows))
         row = self.rows[index]
-        fresh = NOTES + draw(self.words, FRESH_WORDS, self.seeds.head, conversation if self.cold else passes)
+        fresh = NOTES + self.words.draw(FRESH_WORDS, self.seeds.head, conversation if self.cold else passes)
         if row.messages is not None:
             messages = [{"role": role, "content": text} for role, text in row.messages]
             messages[0]["content"] = f"{fresh}\n{messages[0]['content']}"
@@ -169,7 +162,7 @@ class FromFile:
         blocks = []
         for number, start in enumerate(range(0, count, row.block_tokens)):
             identity = row.blocks[number] if number < len(row.blocks) else (conversation, number)
-            blocks.append(draw(self.words, min(row.block_tokens, count - start), self.seeds.body, identity))
+            blocks.append(self.words.draw(min(row.block_tokens, count - start), self.seeds.body, identity))
         return chat(SYSTEM, fresh + "".join(blocks) + STORY, system_role=self.system_role)
 
     def turn(self, conversation: int, _earlier: list[Record]) -> Turn:
@@ -217,8 +210,8 @@ class Sampled:
         instruction = ""
         if count >= FRESH_WORDS + self.instruction_tokens:
             count, instruction = count - self.instruction_tokens, self.instruction
-        head = draw(self.words, min(count, FRESH_WORDS), self.seeds.head, *seed)
-        return head + draw(self.words, max(0, count - FRESH_WORDS), self.seeds.body, *seed) + instruction
+        head = self.words.draw(min(count, FRESH_WORDS), self.seeds.head, *seed)
+        return head + self.words.draw(max(0, count - FRESH_WORDS), self.seeds.body, *seed) + instruction
 
     def turn(self, conversation: int, earlier: list[Record]) -> Turn:
         index = conversation % self.conversations if self.conversations and conversation > 0 else conversation
@@ -229,12 +222,12 @@ class Sampled:
         count = max(LEAST_OWN_WORDS, listed.input_tokens[0] - self.first_tokens)
         shared = 0 if self.cold else min(round(listed.prefix_share * count), count - LEAST_OWN_WORDS)
         question = self._question(count - shared, conversation, 0, number if self.cold else 0)
-        messages = self._opening(draw(self.words, shared, self.seeds.prefix) + question)
+        messages = self._opening(self.words.draw(shared, self.seeds.prefix) + question)
         length, cacheable = self.first_tokens + count, self.common_tokens + shared
         for turn in range(1, number + 1):
             count = max(0, listed.input_tokens[turn] - length - self.turn_tokens)
             answered = min(listed.output_tokens[turn - 1], max(0, count - FRESH_WORDS - self.instruction_tokens))
-            answer = draw(self.words, answered, self.seeds.body, "answer", conversation, turn)
+            answer = self.words.draw(answered, self.seeds.body, "answer", conversation, turn)
             messages += _exchange(answer, self._question(count - answered, conversation, turn))
             length, cacheable = length + self.turn_tokens + count, cacheable if self.cold else length
         last = number + 1 == len(listed.input_tokens)

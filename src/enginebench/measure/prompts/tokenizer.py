@@ -13,6 +13,7 @@ from tokenizers import Tokenizer
 from enginebench.errors import BadInput, located
 from enginebench.files import read_text
 from enginebench.measure.client.records import Message
+from enginebench.measure.prompts.words import Words
 from enginebench.text.chat_template import ChatTemplate
 
 MAX_CONFIG_BYTES = 128 * 1024 * 1024
@@ -51,9 +52,10 @@ class ChatTokenizer:
         except BadInput:
             self.system_role = False
         spaced = (f" {word}" for word in files(__package__).joinpath("words.txt").read_text().split())
-        self.words = tuple(word for word in dict.fromkeys(spaced) if self.count(f"a{word}") == self.count("a") + 1)
-        if len(self.words) < MIN_WORDS:
+        words = [word for word in dict.fromkeys(spaced) if self.count(f"a{word}") == self.count("a") + 1]
+        if len(words) < MIN_WORDS:
             raise BadInput(f"{folder}: this tokenizer splits common English words, so prompt lengths cannot be set.")
+        self.words = Words(words)
 
     def _json(self, name: str) -> dict[str, Any]:
         path = self._folder / name
