@@ -93,3 +93,10 @@ def test_sglangs_router_names_the_servers_behind_it(desk):
 def test_what_the_servers_of_a_router_do_not_share_is_unknown(desk):
     row = desk.row(routed([{}], [{"version": "0.5.10"}]))
     assert part(row, "engine", "engine_version", "model") == ("sglang", None, "org/model")
+
+
+@pytest.mark.parametrize(("plain", "labelled"), [(CONSOLE, VLLM + CONSOLE), (lines(sglang()), routed([{}], [{}]))])
+def test_a_result_that_was_imported_without_these_labels_gets_them_and_stays_one(desk, plain, labelled):
+    desk.add(plain)
+    assert "1 relabelled" in desk.add(labelled).stderr
+    assert [bool(row["engine"]) for row in desk.rows()] == [True]
