@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from typing import Annotated, Self
 
-from pydantic import Field, model_validator
+from pydantic import Field, field_validator, model_validator
 
 from enginebench.automation.plan.risks import RiskKind, risks
 from enginebench.errors import BadInput, did_you_mean
@@ -48,7 +48,15 @@ class Pool(Strict):
     stale_days: Count = 90
     refresh_gpu_hours: Annotated[float, Field(ge=0)] = 0  # For each scheduled run. A CPU counts as one GPU.
     cache_gb: Positive | None = None
-    machine: Machine = Machine()
+    machine: Annotated[Machine, Field(validate_default=True)] = Machine()
+
+    @field_validator("machine")
+    @classmethod
+    def _no_wheels(cls, machine: Machine) -> Machine:
+        """A pool allows an image because its container confines the recipe, which a wheel would not."""
+        if machine.wheels and "wheels" in machine.model_fields_set:
+            raise ValueError("wheels: a pool installs only what `packages` lists. Remove the key.")
+        return machine.model_copy(update={"wheels": False})
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:

@@ -74,7 +74,8 @@ def _print_recipes(report: "MachineReport") -> None:
     ready = [verdict for verdict in report.recipes if verdict.obstacle is None]
     print(f"\nThis machine can run {len(ready)} of {len(report.recipes)} recipes{':' if ready else '.'}")
     for verdict in ready:
-        print(f"  {verdict.id} ({verdict.launcher})")
+        how = f"the wheel {verdict.wheel} in place of its image" if verdict.wheel else verdict.launcher
+        print(f"  {verdict.id} ({how})")
     for obstacle in dict.fromkeys(verdict.obstacle for verdict in report.recipes if verdict.obstacle):
         print(f"\n{obstacle}")
         for verdict in report.recipes:

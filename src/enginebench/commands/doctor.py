@@ -45,6 +45,7 @@ class Runnability:
     id: str
     launcher: str | None = None
     obstacle: str | None = None
+    wheel: str | None = None  # What would be installed in place of its image.
 
 
 @dataclass(frozen=True)
@@ -114,7 +115,7 @@ def _runnability(root: Root, recipe_id: str, machine: Machine, unfit: _Unfit) ->
     case = (launcher.name, spec.image, spec.digest, frozenset(spec.env.items()), frozenset(recipe.hardware.gpus))
     if case not in unfit:
         unfit[case] = launcher.why_unfit()
-    return Runnability(recipe_id, launcher.name, unfit[case])
+    return Runnability(recipe_id, launcher.name, unfit[case], launcher.wheel)
 
 
 def write_hardware(context: Context, name: str) -> Path:

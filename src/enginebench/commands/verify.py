@@ -309,6 +309,8 @@ def verify(context: Context, given: str, *, starts: int | None, save: Path | Non
             f"{given}: would run the {' and the '.join(programs)}, which no file of recipes/engine/ names. "
             "If you trust that code, pass --trust."
         )
+    if not trust and risks(recipe):  # A container would confine these, and a wheel would not.
+        machine = machine.model_copy(update={"wheels": False})
     if retraction := context.store.retractions.of(published.run):
         say(f"note: this run is {retraction.action}: {retraction.reason}")
     if published.run.method_version != identity.METHOD_VERSION:

@@ -10,7 +10,7 @@ from pydantic import JsonValue
 
 from enginebench.engines import all_engines
 from enginebench.results import identity
-from enginebench.results.batches import power_limits_w, submitter
+from enginebench.results.batches import from_wheel, power_limits_w, submitter
 from enginebench.results.schema import Run
 
 # Overrides that change the server or its build. Any other chooses the release, the load or the limits of a run.
@@ -36,6 +36,7 @@ class Variant:
     overrides: tuple[str, ...]
     local_parts: tuple[str, ...]
     submitter: str | None = field(default=None, repr=False)  # Published labels hold a digest of the repr.
+    from_wheel: bool = field(default=False, repr=False)  # In place of the recipe's image.
 
     @property
     def is_altered(self) -> bool:
@@ -68,6 +69,7 @@ class Setup:
             tuple(sorted(filter(_SERVER_OVERRIDE.match, run.overrides))),
             tuple(f"{role} {launch.hashes.get(role, '')[:8]}" for role in launch.local_parts) if launch else (),
             submitter(run),
+            from_wheel(run),
         )
         cpu_host = run.host.id if run.host and subject.gpus == [] else None
         settings = run.source.settings if run.source else _settings(run)
@@ -181,7 +183,10 @@ def label_setups(setups: Iterable[Setup], newest_method: int = 0) -> dict[Setup,
         labels = {setup: f"{label} {format_title(setup.variant.weight_format)}" for setup, label in labels.items()}
     newest_method = max([newest_method, *(setup.method or 0 for setup in labels)])
     several_sources = len({setup.variant.submitter for setup in labels}) > 1
+    several_installs = len({setup.variant.from_wheel for setup in labels}) > 1
     for setup in labels:
+        if several_installs and setup.variant.from_wheel:
+            labels[setup] += " · wheel"
         if several_sources and setup.variant.submitter:
             labels[setup] += f" · community, by {setup.variant.submitter}"
         if setup.method and setup.method < newest_method:

@@ -185,6 +185,7 @@ def differences(first: Row, second: Row) -> list[str]:
             "GPU power limit": row.setup.power_limit or "unknown",
             "host CPU": row.run.host.cpu if row.run.host else None,
             "GPU order": " ".join(subject.gpus or []),
+            "installed from": "a wheel" if row.setup.variant.from_wheel else "the recipe's pin",
             "local parts": ", ".join(row.setup.variant.local_parts) or None,
             # Two engines' own flags have nothing in common to compare.
             **{key: value for key, value in row.setup.settings if same_engine or not key.startswith("engine.")},

@@ -86,6 +86,15 @@ class MemoryLayout:
     share_is_of_the_rest: bool = False  # Whether `settings.memory_share` counts only what the weights leave.
 
 
+@dataclass(frozen=True)
+class CudaWheel:
+    """The wheel that holds the same release as the engine's official image for NVIDIA cards."""
+
+    name: str
+    image: str  # Without its tag, which is `v` and the version.
+    since: str  # The first release that was looked at. Earlier ones may not suit today's dependencies.
+
+
 class Engine:
     name: ClassVar[str] = "openai"
     title: ClassVar[str] = "OpenAI-compatible server"
@@ -95,6 +104,7 @@ class Engine:
     exact_length: ClassVar[bool] = True  # Whether an answer can be forced to its full length.
     constrains_json: ClassVar[bool] = True
     rehearsed_version: ClassVar[str | None] = None  # The release that `pytest -m rehearsal` installs and measures.
+    cuda_wheel: ClassVar[CudaWheel | None] = None
     # What takes the place of the command's first word in the engine's image. None: that word, on the image's PATH.
     # Empty: the image's own entrypoint stays, and is given the whole command.
     image_entrypoint: ClassVar[str | None] = None

@@ -94,6 +94,7 @@ class Launcher(ABC):
     submits_jobs: ClassVar[bool] = False  # Whether a run is sent to a cluster, whose GPUs show only inside the job.
     several_nodes: ClassVar[bool] = False
     owns_processes: ClassVar[bool] = False  # Whether the engine is our own child, with no daemon in between.
+    wheel: str | None = None  # Such as vllm==0.35.0, if that is installed in place of the recipe's image.
 
     def __init__(self, recipe: Recipe, engine: Engine, machine: Machine) -> None:
         self.recipe, self.engine, self.machine = recipe, engine, machine

@@ -34,7 +34,8 @@ class Machine(Strict):
     secrets: list[Variable] = []  # Environment variables that the engine gets, by name.
     container_network: Literal["private", "host"] = "private"
     container_args: list[str] = []  # Further options of `docker run` or `podman run`.
-    check_driver: bool = True  # Whether an image's requirements of NVIDIA's driver are enforced.
+    check_driver: bool = True  # Whether an image's or a wheel's requirements of NVIDIA's driver are enforced.
+    wheels: bool = True  # Whether an engine's wheel stands in for its image where no container can run.
     slurm: Slurm = Slurm()
 
     @model_validator(mode="after")

@@ -41,11 +41,16 @@ class PointKey(NamedTuple):
     method: int | None
     power_limits_w: tuple[float, ...]
     submitter: str | None  # So that a submitted point never replaces or extends anyone else's.
+    from_wheel: bool  # A wheel has other libraries than the image that it stands in for.
 
 
 def submitter(run: Run) -> str | None:
     """Who submitted the run, in lower case, since GitHub ignores the case of names. None for any other run."""
     return run.submission.by.lower() if run.submission else None
+
+
+def from_wheel(run: Run) -> bool:
+    return bool(run.launch and run.launch.wheel)
 
 
 def power_limits_w(run: Run) -> tuple[float, ...]:
@@ -71,6 +76,7 @@ def point_key(run: Run, point: Point) -> PointKey:
         run.method_version,
         power_limits_w(run),
         submitter(run),
+        from_wheel(run),
     )
 
 

@@ -1,7 +1,7 @@
 """SGLang. Sources: `srt/server_args.py`, `srt/arg_groups/` and `srt/entrypoints/` of 1.0.1 and 0.5.12.post1."""
 
 from enginebench.engines.api import Api
-from enginebench.engines.base import Node, Place, Reading
+from enginebench.engines.base import CudaWheel, Node, Place, Reading
 from enginebench.engines.effective import Effective, as_count, as_kv_type, as_switch, logged, named_kernels, part
 from enginebench.engines.launchable import LAUNCHER, NO_TELEMETRY, Draft, Launchable, layer_counts
 from enginebench.engines.metrics import scrape
@@ -23,6 +23,7 @@ class Sglang(Launchable):
     colour = "#d55e00"
     version_field = ("/server_info", "version")
     rehearsed_version = "1.0.1"
+    cuda_wheel = CudaWheel("sglang", "docker.io/lmsysorg/sglang", since="1.0.1")
     spellings = {
         LAUNCHER: ("host", "port", "model", "model-path", "served-model-name", "revision", "config"),
         "tensor_parallel": ("tp-size", "tensor-parallel-size", "tp"),

@@ -6,7 +6,7 @@ from typing import Any
 from pydantic import JsonValue
 
 from enginebench.engines.api import Api
-from enginebench.engines.base import Node, Place, Reading
+from enginebench.engines.base import CudaWheel, Node, Place, Reading
 from enginebench.engines.effective import Effective, as_count, as_kv_type, as_switch, logged, named_kernels, part
 from enginebench.engines.launchable import LAUNCHER, NO_TELEMETRY, Draft, Launchable, layer_counts
 from enginebench.engines.metrics import scrape
@@ -74,6 +74,7 @@ class Vllm(Launchable):
     colour = "#0a7ac0"
     version_field = ("/version", "version")
     rehearsed_version = "0.35.0"
+    cuda_wheel = CudaWheel("vllm", "docker.io/vllm/vllm-openai", since="0.35.0")
     dotted_flags = True
     spellings = {
         LAUNCHER: ("host", "port", "uds", "root-path", "model", "served-model-name", "revision", "config"),

@@ -70,6 +70,7 @@ class Launched(ServerUnderTest):
         shown = self.engine.command(recipe, Place(node=Node(rendezvous_port="<rendezvous-port>")))
         return Launch(
             launcher=self._launcher.name,
+            wheel=self._launcher.wheel,
             command=list(shown.argv),
             env=shown.env,
             files=shown.files,

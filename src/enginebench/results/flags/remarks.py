@@ -66,3 +66,12 @@ def synthetic_speculation(run: Run, point: Point) -> bool:
 @any_start
 def local_parts(run: Run, _point: Point) -> bool:
     return bool(run.launch and run.launch.local_parts)
+
+
+@remark(
+    "The machine could run no container, so the engine's wheel stood in for its image. Their libraries may differ.",
+    "Read the versions under launch.packages in the run, or measure on a machine with Docker or Podman.",
+)
+@any_start
+def from_wheel(run: Run, _point: Point) -> bool:
+    return bool(run.launch and run.launch.wheel)
