@@ -26,6 +26,8 @@ class Pipeline:
                 f"a plan needs 2 to {min(memory.shape.layers, MAX_STAGES)} stages, and {recipe.hardware.name} makes "
                 f"{memory.stages} with these parallel sizes. Choose other hardware, or change the sizes."
             )
+        if unrated := [card.name for card in memory.cards if not card.tflops]:
+            raise BadInput(f"a plan needs the tflops of {unrated[0]}. Add them, or list the layers yourself.")
         self.memory, self.layers, self.stages = memory, memory.shape.layers, memory.stages
         longest = max(workload.input_tokens or memory.context_tokens for workload in recipe.workloads.values())
         self.prompt_tokens = min(longest, memory.context_tokens)

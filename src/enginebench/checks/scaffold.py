@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import yaml
+from omegaconf import OmegaConf
 
 from enginebench.checks.fit import even_split, footprint
 from enginebench.checks.loading import load_draft
@@ -27,9 +28,15 @@ def _require(root: Root, group: str, name: str) -> None:
 
 
 def scaffold(
-    root: Root, model: str, hardware: str, engine: str, workloads: Sequence[str], variant: str | None
+    root: Root,
+    model: str,
+    hardware: str,
+    engine: str,
+    workloads: Sequence[str],
+    variant: str | None,
+    keys: dict[str, Any] | None = None,
 ) -> tuple[str, str]:
-    """The id of a new recipe, and the text of its file."""
+    """The id of a new recipe, and the text of its file. `keys` are laid over what is chosen here."""
     workloads = list(dict.fromkeys(workloads)) or ["fixed" if hardware == "cpu" else "chat"]
     parts = {"model": model, "hardware": hardware, "engine": engine}
     for group, name in [*parts.items(), *(("workloads", name) for name in workloads)]:
@@ -41,7 +48,7 @@ def scaffold(
     head = f"# @package _global_\ndefaults:\n{entries}  - _self_\n"
     bare = load_draft(root, "new", head)
     name = re.sub(r"-(cpu|rocm)\b", "", engine) + (f"-{variant}" if variant else "")
-    body = yaml.safe_dump(_body(root, bare), sort_keys=False, default_flow_style=False)
+    body = OmegaConf.to_yaml(OmegaConf.merge(_body(root, bare), keys or {}))
     return f"{bare.model.base}/{hardware}/{name}", head + body
 
 

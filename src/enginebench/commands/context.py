@@ -23,7 +23,7 @@ class Context:
         self.root = Root.find(root)
         self.results = results or self.root.results
         self.named_results = results
-        self._machine_file = machine
+        self.machine_file = machine
 
     def warn(self, *messages: str) -> None:
         for message in messages:
@@ -44,7 +44,7 @@ class Context:
     def machine(self) -> "Machine":
         from enginebench.launch.machine import load_machine
 
-        return load_machine(self.root, self._machine_file)
+        return load_machine(self.root, self.machine_file)
 
     @cached_property
     def analysis(self) -> "Analysis":

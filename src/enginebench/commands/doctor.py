@@ -72,11 +72,7 @@ def seen_cards(root: Root) -> list[Seen]:
     allowed = gpus.allowed(cards, os.environ)
 
     def unusable(card: Card) -> str | None:
-        if card not in allowed:
-            return "is hidden by a *_VISIBLE_DEVICES variable"
-        if card.partitioned:
-            return "is split into partitions"
-        return None if kind_of(card, devices) else why_unknown(card)
+        return gpus.why_unavailable(card, allowed) or (None if kind_of(card, devices) else why_unknown(card))
 
     return [Seen(card, kind_of(card, devices), unusable(card), busy[card]) for card in cards]
 

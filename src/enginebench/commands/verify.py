@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
 
+from enginebench.automation.plan.risks import risks
 from enginebench.commands.context import Context
 from enginebench.compare.metrics import METRICS
 from enginebench.compare.rows import Row, make_rows

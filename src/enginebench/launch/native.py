@@ -87,9 +87,7 @@ class NativeLauncher(Launcher):
         version = self.recipe.engine.version
         if package.manager == "conda":
             spec, cache = f"{package.name} =={version} {package.build or '*'}", self.machine.cache
-            return [
-                python_module("enginebench.launch.fetch.child", "conda", prefix, spec, cache / "conda")
-            ]
+            return [python_module("enginebench.launch.fetch.child", "conda", prefix, spec, cache / "conda")]
         # uv does not read pip's settings, and a folder of wheels is how a machine offers a CPU build of torch.
         links = [f"--find-links={place}" for place in os.environ.get("PIP_FIND_LINKS", "").split()]
         return pip_commands(prefix, *links, f"{package.name}=={version}", *package.requires)

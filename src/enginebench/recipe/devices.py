@@ -7,12 +7,14 @@ from typing import Annotated, Literal, Self
 
 from pydantic import model_validator
 
+from enginebench.errors import BadInput
 from enginebench.files import read_text
 from enginebench.recipe.fields import Count, Name, Positive, Quoted, Strict, matching
-from enginebench.recipe.root import Root
+from enginebench.recipe.root import Root, inside
 from enginebench.recipe.yaml_file import MAX_BYTES, parse_yaml, read_yaml, validate
 
 DEVICES_FILE = "recipes/devices.yaml"
+ADDED_DEVICES = "recipes/devices"  # Further files of the same form, which a pull request can add and change nothing.
 MIB = 2**20
 # What NVIDIA's driver keeps for itself: nvidia-smi shows 479 MiB on an H100 and 609 MiB on an L40S.
 DRIVER_RESERVE_MIB = 640
@@ -39,8 +41,10 @@ class Device(Strict):
     def _a_gpu_is_described(self) -> Self:
         if (self.vendor == "cpu") != (self.name == "cpu"):
             raise ValueError("the vendor cpu belongs to the device named cpu, and to no other.")
-        if self.vendor != "cpu" and not (self.capability and self.memory_mib and "bf16" in self.tflops):
-            raise ValueError("a GPU needs capability, memory_mib and tflops.bf16.")
+        if self.vendor != "cpu" and not (self.capability and self.memory_mib):
+            raise ValueError("a GPU needs capability and memory_mib.")
+        if self.tflops and "bf16" not in self.tflops:
+            raise ValueError("tflops needs bf16. Add it, or leave tflops out.")
         if self.capability and self.capability.startswith("gfx") != (self.vendor == "amd"):
             raise ValueError('capability is written like "8.9" for NVIDIA and like gfx942 for AMD.')
         return self
@@ -59,18 +63,25 @@ class Device(Strict):
 
 
 def load_devices(root: Root) -> dict[str, Device]:
-    return dict(_parse(read_text(root.resource(DEVICES_FILE), MAX_BYTES)))
+    devices = dict(_parse(read_text(root.resource(DEVICES_FILE), MAX_BYTES), DEVICES_FILE))
+    for path in sorted((root.path / ADDED_DEVICES).glob("*.yaml")):
+        origin = f"{ADDED_DEVICES}/{path.name}"
+        added = _parse(read_text(inside(root.path, origin), MAX_BYTES), origin)
+        if twice := sorted(added.keys() & devices.keys()):
+            raise BadInput(f"{origin}: {twice[0]}: is in the catalogue already. Remove one of the two entries.")
+        devices |= added
+    return devices
 
 
-@lru_cache(maxsize=4)
-def _parse(text: str) -> dict[str, Device]:
+@lru_cache(maxsize=256)
+def _parse(text: str, origin: str) -> dict[str, Device]:
     return {
         name: validate(
             Device,
             {**entry, "name": name} if isinstance(entry, dict) else entry,
-            lambda _key, name=name: f"{DEVICES_FILE}: {name}",  # type: ignore[misc]
+            lambda _key, name=name: f"{origin}: {name}",  # type: ignore[misc]
         )
-        for name, entry in parse_yaml(text, DEVICES_FILE).items()
+        for name, entry in parse_yaml(text, origin).items()
     }
 
 

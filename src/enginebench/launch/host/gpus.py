@@ -70,6 +70,13 @@ def allowed(cards: Sequence[Card], environ: Mapping[str, str]) -> list[Card]:
     return nvidia + amd
 
 
+def why_unavailable(card: Card, allowed_cards: Sequence[Card]) -> str | None:
+    """Why no recipe can have the card, however idle it is."""
+    if card not in allowed_cards:
+        return "is hidden by a *_VISIBLE_DEVICES variable"
+    return "is split into partitions" if card.partitioned else None
+
+
 def selection(chosen: Sequence[Card], present: Sequence[Card], *, by_uuid: bool = False) -> dict[str, str]:
     """What shows `chosen`, in that order, to a process that could open `present`.
 
