@@ -67,7 +67,7 @@ def test_a_new_gpu_is_yaml_only(tmp_path):
     ("entry", "message"),
     [
         ("l4: 24", "devices.yaml: l4"),
-        ("l4: {title: L4, vendor: nvidia}", "needs capability, memory_mib"),
+        ("l4: {title: L4, vendor: nvidia}", "needs capability and memory_mib"),
         ("l4: {title: L4, vendor: nvidia, capability: 8.9}", "Put it in quotes"),
         ('l4: {title: L4, vendor: amd, capability: "8.9", memory_mib: 1, tflops: {bf16: 1}}', "gfx942 for AMD"),
     ],
