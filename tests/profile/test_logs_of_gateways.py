@@ -138,7 +138,7 @@ def test_the_calls_among_a_collectors_spans_are_the_requests(profiled):
         [
             export(span("a", "agent", **call(100)), span("b", "agent", 2, **call(200)), span("http", "a")),
             export(span("server", "http", **server), span("agent", **call(300, "invoke_agent"))),
-            export(span("c", start_s=4, **call(300)), span("d", **call(9, "embeddings"))),
+            export(span("c", start_s=4, **call(300, "An own name")), span("d", **call(9, "embeddings"))),
             export(span("e", failed=True, **call(9))),
         ]
     )

@@ -10,8 +10,9 @@ from typing import Any
 from enginebench.request_rows.names import field_of
 from enginebench.text.records import JsonRow
 
-# Other operations make no text, or are agents whose counts repeat those of the calls within them.
-_GENERATING = (None, "chat", "text_completion", "generate_content")
+_GENERATING = ("chat", "text_completion", "generate_content")
+# These make no text, or their counts repeat those of the calls within them.
+_NO_CALLS = ("embeddings", "retrieval", "execute_tool", "create_agent", "invoke_agent", "invoke_workflow")
 _FAILED = (2, "2", "STATUS_CODE_ERROR", "ERROR")
 _NUMBERS_AND_TEXT = ("intValue", "doubleValue", "stringValue")
 _TIMES = {"startTimeUnixNano": "start_ns", "endTimeUnixNano": "end_ns", "start_time": "start", "end_time": "end"}
@@ -50,9 +51,9 @@ def _row(span: dict[str, Any]) -> dict[str, Any] | None:
     """None for a span that is no call of a model."""
     attributes = _attributes(span)
     row = {key: value for key, value in attributes.items() if key.startswith("gen_ai.") and field_of(key)[0]}
-    operation = attributes.get("gen_ai.operation.name")
+    operation = str(attributes.get("gen_ai.operation.name")).strip().lower()
     is_counted = any(field_of(key)[0] == "input" for key in row)
-    if operation not in _GENERATING or not (operation or is_counted):
+    if operation in _NO_CALLS or not (operation in _GENERATING or is_counted):
         return None
     status = span.get("status")
     code = status.get("code", status.get("status_code")) if isinstance(status, dict) else None
