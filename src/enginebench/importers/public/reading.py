@@ -44,8 +44,8 @@ def _subject(labels: ResultLabels, source: PublicSource, hardware: HardwareNames
         count = labels.gpu_count or 1
         if count > MAX_GPUS:
             raise BadInput(f"would have used {count:,} GPUs, and the limit is {MAX_GPUS:,}.")
-        gpus = [str(card)] * count
-        card = card if count == 1 else f"{count}x{card}"
+        gpu = gpus[0] if gpus else str(card)
+        card, gpus = gpu if count == 1 else f"{count}x{gpu}", [gpu] * count
     return Subject(
         engine=labels.engine,
         engine_version=labels.version,

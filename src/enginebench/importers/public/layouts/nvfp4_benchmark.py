@@ -28,10 +28,8 @@ def _rows(file: PublicFile) -> list[Fields]:
 
 
 def _result(arm: str, prompt: int, ttft_s: float | None, decode_tok_s: float | None = None) -> Result:
-    repeat = Repeat(
-        ttft_ms=summary(None, {50: ttft_s}, to_ms=1000),
-        stated=Stated(output_tok_s=decode_tok_s, input_tokens_mean=prompt),
-    )
+    stated = Stated(output_tok_s=decode_tok_s, prefill_tok_s=prompt / ttft_s if ttft_s else None)
+    repeat = Repeat(ttft_ms=summary(None, {50: ttft_s}, to_ms=1000), stated=stated)
     test, metric = (f"pp{prompt}+tg{ANSWER}", "output_tok_s") if decode_tok_s else (f"pp{prompt}", "prefill_tok_s")
     return Result("vllm-offline", repeat, Subject(model=arm), concurrency=1, test=test, metric=metric)
 
