@@ -154,7 +154,7 @@ def test_public_points_are_in_the_table_only_when_asked_for(sources):
         ("acme", "imported", "sglang", 608),
         ("acme", "imported", "vllm", 908),
     ]
-    assert rows[0]["usd_per_mtok"] == pytest.approx(1000 / 608, rel=1e-5)
+    assert rows[0]["usd_per_mtok_out"] == pytest.approx(1000 / 608, rel=1e-5)
 
 
 def test_a_fresh_clone_has_each_sources_headlines_at_its_pin():

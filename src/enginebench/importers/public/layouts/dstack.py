@@ -9,7 +9,9 @@ from enginebench.importers.public.labels import ResultLabels
 from enginebench.importers.public.layouts import PublicFile, SourceResult, counted, plain, results_in
 
 # Each series of a log begins with the sizes of its batches, and the length of its prompts if they have one.
-_SERIES = re.compile(r"^num_prompts?:(?P<sizes>[0-9, ]+)\n(?:seq_length: *(?P<length>[0-9]+) *\n)?", re.MULTILINE)
+_SERIES = re.compile(
+    r"^num_prompts?:(?P<sizes> *[0-9][0-9, ]{0,200})\n(?:seq_length: *(?P<length>[0-9]{1,9}) *\n)?", re.MULTILINE
+)
 
 
 def _sweep(text: str, sizes: list[int], length: int) -> Iterator[SourceResult]:
@@ -17,7 +19,9 @@ def _sweep(text: str, sizes: list[int], length: int) -> Iterator[SourceResult]:
     if len(results) != len(sizes):
         raise BadInput(f"lists {len(sizes)} batch sizes above {len(results)} results, so their loads are unknown.")
     for size, result in zip(sizes, results, strict=True):
-        repeat = result.repeat.model_copy(update={"requests_failed": size - (result.repeat.requests_ok or 0)})
+        if (failed := size - (result.repeat.requests_ok or 0)) < 0:
+            raise BadInput(f"lists a batch of {size} above a result of more requests, so the loads are unknown.")
+        repeat = result.repeat.model_copy(update={"requests_failed": failed})
         yield SourceResult(
             replace(result, concurrency=size, repeat=repeat),
             ResultLabels(workload=f"sonnet-{length}", compare="engine"),
