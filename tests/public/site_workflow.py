@@ -4,13 +4,17 @@ import shutil
 
 import pytest
 
+from enginebench.launch.machine import Machine
 from tests.automation.conftest import forge  # noqa: F401
 from tests.support.act import act
 
 pytestmark = pytest.mark.system
+TOOLS = Machine().cache / "tools"  # Where act is, before the test gets a cache of its own.
 
 
 def test_the_site_is_built_although_a_source_is_unreachable(sources, forge):  # noqa: F811
+    sources.cache.mkdir()
+    (sources.cache / "tools").symlink_to(TOOLS)
     sources.publish_duel("absent", vllm=4313)
     sources.publish_duel("acme", vllm=7769)
     shutil.rmtree(sources.remotes / "absent")
