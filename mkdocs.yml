@@ -48,4 +48,5 @@ nav:
 # One page for each comparison and recipe would make every page's navigation long.
 not_in_nav: |
   /compare/*
+  /public/*
   /recipes/*

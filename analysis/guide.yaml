@@ -1,9 +1,9 @@
-# Where to start while there are no GPU results. These are other people's findings, not this project's measurements.
+# Where to start while we have no GPU results. These are other people's findings, not this project's measurements.
 guide:
   - situation: Chat or batch work, with little shared between prompts
-    start_with: vLLM, or the engine you already run
-    why: Two published tests against SGLang found a tie, and a third had vLLM ahead. Switch only for a saving of 10%.
-    source: WZ-IT, October 2026; Nodus, November 2026
+    start_with: vLLM and SGLang, measured on your model
+    why: Two articles of 2026 found a tie. In GPUStack's older runs, vLLM led on gpt-oss and SGLang on GLM.
+    source: WZ-IT, October 2026; Nodus, November 2026; GPUStack's performance lab, 2025 and 2026
   - situation: Agents and long shared prefixes
     start_with: SGLang, measured against vLLM
     why: SGLang's published wins are here, but the largest were against vLLM without its prefix cache, now a default.
@@ -13,9 +13,9 @@ guide:
     why: One undated test lost 10% of decoding speed on SGLang and 35% on vLLM with Outlines. Both now offer xgrammar.
     source: '"SGLang vs vLLM: Performance Benchmark"; WZ-IT, October 2026'
   - situation: One model on a fleet of NVIDIA GPUs
-    start_with: TensorRT-LLM
-    why: At 128 users on an H100, 0.14 gave a third more tokens than vLLM 0.6.3, after 41 minutes of set-up. Both are old.
-    source: Manish Tiwari, "vLLM vs TGI vs TensorRT-LLM"
+    start_with: TensorRT-LLM, measured against vLLM
+    why: On an H100, 1.2.0rc1 gave 13% more tokens than vLLM 0.11 on Qwen3-32B, but under half as many on gpt-oss-20b.
+    source: GPUStack's performance lab, November 2025
   - situation: Long prompts on mixed Blackwell and Ada cards
     start_with: vLLM, with an uneven layer split
     why: It prefilled about six times as fast as llama.cpp. SGLang crashed then, and has had a fallback since 0.5.13.

@@ -8,6 +8,7 @@
   ];
   const DASHES = [[1, 0], [6, 3], [2, 3], [9, 3, 2, 3], [12, 4], [4, 6]];
   const MAX_LEGEND = 24; // With more lines than this, the legend names engines only.
+  const [LONG_LABEL, MAX_LONG_LABELS] = [60, 6]; // So it does with more long names than this.
   const style = (name, element = document.body) => getComputedStyle(element).getPropertyValue(name).trim();
 
   EB.unpack = ({ textual, numeric, texts, rows }) =>
@@ -17,6 +18,10 @@
     ]));
 
   EB.bounds = (point, name) => (point[`${name}_by`] ? [point[name] / point[`${name}_by`], point[name] * point[`${name}_by`]] : null);
+
+  EB.credit = (point) => (point.source === "community" ? `community, by ${point.credit}` : point.credit);
+
+  EB.isOurs = (point) => (point.status ?? "valid") === "valid" && (point.origin ?? "measured") === "measured" && !point.credit;
 
   const axisTitle = (axis) => (axis.unit ? `${axis.label} (${axis.style === "usd" ? "$ " : ""}${axis.unit})` : axis.label);
 
@@ -150,7 +155,7 @@
 
     show(points, engineTitles = {}) {
       const series = EB.groupBy(points, (point) => point.label);
-      this.byEngine = series.size > MAX_LEGEND;
+      this.byEngine = series.size > MAX_LEGEND || [...series.keys()].filter((label) => label.length > LONG_LABEL).length > MAX_LONG_LABELS;
       this.looks = new Map();
       this.points = points;
       const legend = this.element.querySelector(".legend");
@@ -188,7 +193,7 @@
         const [x, y] = [point[across], point[chart.y]];
         if (this.hidden.has(name) || y == null || (across && x == null) || (chart.logx && x <= 0) || (chart.logy && y <= 0)) return [];
         const look = this.looks.get(name);
-        const solid = (point.status ?? "valid") === "valid" && (point.origin ?? "measured") === "measured";
+        const solid = EB.isOurs(point);
         const [[xLow, xHigh], [yLow, yHigh]] = [across, chart.y].map((metric) => EB.bounds(point, metric) ?? [null, null]);
         const line = `${point.label} ${point.rate ? "open" : "closed"}`;
         const order = point.concurrency ?? point.rate ?? index;
@@ -199,7 +204,7 @@
 
     tooltip(row, chart) {
       const point = this.points[row.index];
-      const facts = [["Release", point.release], ["Load", point.load], ["Status", !row.solid && `${point.origin}, ${point.status}`]];
+      const facts = [["Release", point.release], ["Load", point.load], ["Measured by", EB.credit(point)], ["Status", !row.solid && `${point.origin}, ${point.status}`]];
       for (const name of [chart.y, chart.x]) {
         if (name && !(point.load && ["concurrency", "rate"].includes(name))) facts.push([axisTitle(this.axes[name]), described(point, name, this.axes[name])]);
       }
@@ -236,7 +241,7 @@
       plot.setAttribute("aria-label", `Chart: ${chart.title}. The same figures are in the table.`);
       figure.embedded.view.addEventListener("click", (event, item) => {
         // On a touch screen, a tap is how one reads the tooltip.
-        if (item?.datum?.href && item.tooltip && event.pointerType !== "touch") location.href = base + item.datum.href;
+        if (item?.datum?.href && item.tooltip && event.pointerType !== "touch") location.href = new URL(item.datum.href, base);
       });
     }
   };

@@ -112,12 +112,28 @@ function makeFilter(input) {
   });
 }
 
+// A long list opens with its first rows. Filtering or sorting takes in all of them.
+function makeShort(table) {
+  const rows = table.tBodies[0].rows;
+  if (rows.length <= Number(table.dataset.first)) return;
+  const button = EB.element("button", { type: "button", class: "button more" }, `Show all ${rows.length}`);
+  const showAll = () => {
+    for (const row of rows) row.classList.remove("later");
+    button.remove();
+  };
+  for (const row of [...rows].slice(table.dataset.first)) row.classList.add("later");
+  button.addEventListener("click", showAll);
+  table.tHead.addEventListener("click", showAll);
+  table.parentElement.previousElementSibling.querySelector("input.filter")?.addEventListener("input", showAll);
+  table.parentElement.after(button);
+}
+
 // A long comparison opens at the load of its verdict.
 function makeLevels(box) {
   const parts = [...document.querySelectorAll("[data-level]")];
   const buttons = [...EB.distinct(parts.map((part) => part.dataset.level)), ""].map((level) => {
     const troubled = parts.filter((part) => part.dataset.level === level && part.matches(".invalid, .failed")).length;
-    const button = EB.element("button", { type: "button", value: level }, level || "All loads", troubled ? ` (${troubled} not valid)` : null);
+    const button = EB.element("button", { type: "button", value: level }, level || (box.dataset.all ?? "All loads"), troubled ? ` (${troubled} not valid)` : null);
     button.addEventListener("click", () => {
       for (const other of buttons) other.setAttribute("aria-pressed", other === button);
       for (const part of parts) part.hidden = Boolean(level) && part.dataset.level !== level;
@@ -140,6 +156,7 @@ function revealTarget() {
 document.documentElement.classList.replace("no-js", "js");
 document.querySelectorAll("table.sortable").forEach(makeSortable);
 document.querySelectorAll("input.filter").forEach(makeFilter);
+document.querySelectorAll("table[data-first]").forEach(makeShort);
 document.querySelectorAll("[data-levels]").forEach(makeLevels);
 for (const element of document.querySelectorAll("[data-age]")) {
   const days = Math.floor((Date.now() - new Date(element.dataset.age)) / 86400e3);

@@ -42,4 +42,4 @@ def test_with_no_results_it_serves_a_site_that_says_so_and_writes_nothing_else(t
     assert "no valid result from a GPU yet" in home
     assert "enginebench run llama-3.1-8b/h100/sglang llama-3.1-8b/h100/vllm starts=3" in home
     assert "nothing to explore yet" in explore
-    assert sorted(path.name for path in tmp_path.iterdir()) == ["_site", "recipes"]
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["_site", "analysis", "recipes"]

@@ -26,6 +26,7 @@ PAGES = [
     *("index.html", "compare/index.html", "explore.html", "choose.html", "history.html", "fp4.html", "claims.html"),
     *("recipes/index.html", "data/index.html", "manual/comparing.html", "recipes/model-1--h100--vllm.html"),
     *(CHAT, "compare/img-src*", "compare/llama-3.1-8b--h100--open*", "compare/other*", "recipes/odd--name*"),
+    *("public/some-lab--llama*", "public/some-lab*img-src*", "compare/shared*"),
 ]
 
 
@@ -121,6 +122,15 @@ def test_the_command_behind_a_number_is_two_clicks_from_home(visit):
     expect(page.locator("details:has(li:target) > pre").first).to_be_in_viewport()
 
 
+def test_a_short_list_is_filtered_whole(visit):
+    page = visit("index.html")
+    rows = page.get_by_role("region", name="Public head-to-heads").locator("tbody tr:visible")
+    expect(rows).to_have_count(8)
+    expect(page.get_by_role("button", name="Show all 10")).to_be_visible()
+    page.get_by_label("Filter by model, GPU, engine or author").fill("old-")
+    expect(rows).to_have_count(6)
+
+
 def test_a_tooltip_shows_a_name_as_text(visit):
     page = visit("compare/img-src*")
     wait_for_charts(page)
@@ -140,6 +150,19 @@ def test_explore_keeps_its_state_in_the_address(visit):
     expect(again.locator(".plot")).to_contain_text("Cost")
 
 
+def test_explore_credits_a_submitted_point_and_draws_it_hollow(visit):
+    page = visit("explore.html", "?model=*&source=community")
+    expect(page.get_by_role("status")).to_contain_text("2 points. Hollow marks were measured by others")
+    expect(page.get_by_role("cell", name="community, by Ada", exact=True)).to_have_count(2)
+
+
+def test_their_command_is_one_click_from_home(visit):
+    page = visit("index.html")
+    line = page.get_by_role("region", name="Public head-to-heads").get_by_role("row", name="llama-3.1-8b")
+    line.get_by_role("link", name="commands").click()
+    expect(page.get_by_text("vllm serve --theirs")).to_be_in_viewport()
+
+
 @pytest.mark.parametrize(("query", "drawn"), [("", True), ("?hardware=h100&engine=vllm", False)])
 def test_explore_speaks_of_a_frontier_only_where_it_draws_one(visit, query, drawn):
     page = visit("explore.html", query)
@@ -147,7 +170,15 @@ def test_explore_speaks_of_a_frontier_only_where_it_draws_one(visit, query, draw
     assert ("Pareto frontier" in page.locator("#explorer").inner_text()) == drawn
 
 
-@pytest.mark.parametrize(("pattern", "name", "width"), [(CHAT, "Results", 1280), ("index.html", "Who leads", 375)])
+@pytest.mark.parametrize(
+    ("pattern", "name", "width"),
+    [
+        (CHAT, "Results", 1280),
+        ("index.html", "Who leads", 375),
+        ("index.html", "Public", 375),
+        ("fp4.html", "FP4 beside", 375),
+    ],
+)
 def test_the_main_tables_need_no_scrolling_sideways(visit, pattern, name, width):
     table = visit(pattern, viewport={"width": width, "height": 800}).get_by_role("region", name=name)
     assert table.evaluate("table => table.scrollWidth - table.clientWidth") == 0

@@ -2,12 +2,15 @@
 
 import shutil
 import sys
+from dataclasses import replace
 from unittest import mock
 
 import pytest
 
 from enginebench.checks.loading import load_recipe
 from enginebench.cli import main
+from enginebench.compare.public.headlines import HEADLINES_FOLDER
+from enginebench.importers.public.source import SOURCES_FOLDER
 from enginebench.recipe.root import PACKAGED, Root
 from enginebench.results.histogram import Summary
 from enginebench.results.schema import (
@@ -19,8 +22,10 @@ from enginebench.results.schema import (
     Repeat,
     Source,
     Stated,
+    Submission,
     Timeline,
 )
+from tests.support.public_comparisons import CREDIT, comparison, head_to_head, load, publish, result
 from tests.support.synthetic import curve, fleet, point, repeat, run, save, starts
 
 HOSTILE = '<img src=x onerror=alert(1)></script> {{ 7*7 }} {% raw %} | *a* `b` [c](d.md) {: #e } "f" \\ &amp;'
@@ -39,6 +44,8 @@ def small_root(folder):
     for name in RECIPES:
         (copy := folder / f"recipes/runs/{name}.yaml").parent.mkdir(parents=True, exist_ok=True)
         shutil.copyfile(PACKAGED / f"recipes/runs/{name}.yaml", copy)
+    (folder / HEADLINES_FOLDER).mkdir(parents=True)  # Both are empty, in place of the packaged ones.
+    (folder / SOURCES_FOLDER).mkdir()
     return Root.find(folder)
 
 
@@ -92,12 +99,37 @@ def varied_runs():
     imported = run(None, [point([stated], None, "other")], subject=nameless, origin="imported", source=source)
     yield imported.model_copy(update={"host": None, "launch": None})
     yield run("vllm", [], subject={"recipe": "gone/h100/vllm"}, failure=Failure(kind="disk", cause="full"))
+    submitted = {"subject": {"base_model": "shared"}, "submission": Submission(by="Ada"), "batch": "batch-by-ada"}
+    yield from starts("vllm", [700, 710], **submitted) + starts("sglang", [500, 510], **submitted)
     yield from hostile_runs()
     yield from runs_with_effective_settings()
 
 
+def varied_public():
+    """With our recipes, without them, without the model and the hardware, and without the card."""
+    precisions = result("vllm", 90, "nvfp4"), result("vllm", 100, "fp8"), result("vllm", 30)
+    newcomer = {"precision": "fp8", "weights": "lab/Newcomer-FP8"}
+    return [
+        head_to_head("llama-3.1-8b", "h100", {8: {"vllm": 400, "sglang": 500}, 128: {"vllm": 3000, "sglang": 2000}}),
+        head_to_head("gpt-oss-20b", "a100", {1000: {"vllm": 1020, "trtllm": 1000}}, precision="mxfp4"),
+        head_to_head("newcomer", "8xh200", {1000: {"vllm": 500, "sglang": 900}}, **newcomer),
+        comparison("qwen3-14b", "dgx-spark", load(1, *precisions), varies="precision", caveats=("It ran on Marlin.",)),
+    ]
+
+
+def hostile_public():
+    texts = dict.fromkeys(("version", "command", "weights"), HOSTILE)
+    loads = [
+        load(users, result(HOSTILE, 9, HOSTILE, url=CREDIT.url, **texts), result("vllm", 5, **texts))
+        for users in (1, 2)
+    ]
+    return comparison(HOSTILE, HOSTILE, *loads, id="hostile", workload=HOSTILE, caveats=(HOSTILE,))
+
+
 def varied_root(folder):
     root = small_root(folder)
+    old = [replace(varied_public()[1], id=f"old-{n}", workload=f"old-{n}", date=None) for n in range(6)]
+    publish(root, [*varied_public(), *old, hostile_public()])
     save(root.results, varied_runs())
     image = load_recipe(root, RECIPES[1]).engine.image
     (root.recipes / "unavailable.yaml").write_text(f'images: {{"{image}": "2026-03-01"}}')

@@ -13,7 +13,7 @@ USUAL_PORT = 8000
 
 def make_site(context: Context, out: Path | None, *, serve: bool) -> None:
     folder = out or context.root.workspace / "_site"
-    build_site(context.root, context.existing_results(), folder, context.say)
+    build_site(context.root, context.existing_results(), folder, context.say, context.machine.cache)
     if not serve:
         context.say(f"Open {(folder / 'index.html').resolve().as_uri()}")
         return

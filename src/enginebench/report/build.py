@@ -94,15 +94,18 @@ def _run_mkdocs(config_file: Path) -> None:
 
 
 @rare_collections()
-def build_site(root: Root, results: Path, out: Path, say: Callable[[str], None]) -> None:
+def build_site(root: Root, results: Path, out: Path, say: Callable[[str], None], cache: Path | None = None) -> None:
+    """With a `cache`, the site also shows what `enginebench sources` has fetched into it."""
     require_usable(out)
     config = _read_config(root.resource("mkdocs.yml"))
     # Given the address, the theme would ask GitHub for the repository's stars from every visitor's browser.
     repository = repository_address(config.pop("repo_url", None))
-    site = Site.gather(root, results, repository)
-    for problem in (*site.dataset.damaged, *site.catalogue.broken):
+    site = Site.gather(root, results, repository, cache)
+    for problem in (*site.dataset.damaged, *site.catalogue.broken, *site.public_problems):
         say(f"warning: {problem}")
     say(f"Building the site from {len(site.dataset.runs):,} runs and {len(site.catalogue.recipes):,} recipes.")
+    if site.public and not site.public_rows:
+        say("It has the headline figures of the public sources. After `enginebench sources` it has all their points.")
     with tempfile.TemporaryDirectory(prefix="enginebench-site-") as temporary, writing(temporary):
         work = Path(temporary)
         source = work / "source"

@@ -1,5 +1,6 @@
 """What a comparison's page shows beyond its rows."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -44,6 +45,36 @@ def _capacity_text(rows: list[Row]) -> str:
     if ends.missed is not None:
         return "none" if ends.missed == 1 and unit == "users" else f"under {ends.missed:g} {unit}"
     return "inconclusive" if any(row.status == "valid" for row in rows) else "–"
+
+
+def _lengths(found: Comparison) -> str:
+    values = next((row for row in found.rows if row.status == "valid"), found.rows[0]).values
+    sent, received = values.get("input_tokens_mean"), values.get("output_tokens_mean")
+    return f"{sent:,.0f} in, {received:,.0f} out" if sent and received else ""
+
+
+_SIBLING_DISTINCTIONS: tuple[Callable[[Comparison], str | None], ...] = (
+    _lengths,
+    lambda found: found.rows[0].run.host.cpu if found.rows[0].run.host and found.rows[0].setup.cpu_host else "",
+    lambda found: f"host {found.rows[0].setup.cpu_host[:6]}" if found.rows[0].setup.cpu_host else "",
+    lambda found: f"traffic {found.rows[0].point.traffic[:6]}",
+)
+
+
+def sibling_names(siblings: Sequence[Comparison], is_older: Callable[[int | None], bool]) -> dict[Comparison, str]:
+    """For the comparisons of one model and hardware: the workload, and as little more as tells them apart."""
+    names = {}
+    for found in siblings:
+        point, submission = found.rows[0].point, found.rows[0].run.submission
+        cache = point.cache_state and f"{point.cache_state} cache"
+        method = f"method {found.method}" if is_older(found.method) else None
+        credit = f"by {submission.by}" if submission else None
+        names[found] = ", ".join(filter(None, (point.workload, cache, method, credit)))
+    for distinction in _SIBLING_DISTINCTIONS:
+        for namesakes in grouped(names, names.__getitem__).values():
+            if len(set(map(distinction, namesakes))) > 1:
+                names |= {found: " · ".join(filter(None, (names[found], distinction(found)))) for found in namesakes}
+    return names
 
 
 @dataclass(frozen=True)

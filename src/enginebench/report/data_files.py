@@ -2,7 +2,7 @@
 
 import gzip
 import json
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
@@ -19,13 +19,14 @@ from enginebench.compare.table import frame, record, to_csv, to_json
 from enginebench.engines import all_engines
 from enginebench.report import links, points
 from enginebench.report.site import Site
+from enginebench.results.schema import COMMUNITY
 
 
 def write_downloads(site: Site, folder: Path) -> dict[str, int]:
     """Writes the downloads and returns their sizes. Those of all releases grow large, so they are compressed."""
     records = {row: record(row) for row in site.dataset.current}
     sizes = {}
-    for name, rows in (("latest", site.dataset.latest), ("all-releases", site.dataset.current)):
+    for name, rows in (("latest", site.latest), ("all-releases", site.dataset.current)):
         chosen = [records[row] for row in rows]
         for suffix, text in (("csv", to_csv(frame(chosen))), ("json", to_json(chosen))):
             file, data = f"{name}.{suffix}", text.encode()
@@ -44,29 +45,59 @@ def _write_script(folder: Path, kind: str, model: str, data: Any) -> str:
 
 
 def _titles(site: Site) -> dict[str, str]:
-    names = {row.run.subject.engine or "unknown" for row in site.dataset.latest} | set(all_engines())
+    names = {row.run.subject.engine or "unknown" for row in (*site.latest, *site.public_rows)} | set(all_engines())
     return {name: engine_title(name) for name in sorted(names)}
 
 
 def _by_interest(rows: list[Row]) -> dict[str, list[Row]]:
-    """The rows of each model, from the model with the most results on GPUs."""
+    """The rows of each model. First come those with our recipes on GPUs, then those with rival engines there."""
+
+    def interest(own: list[Row]) -> tuple[int, int, int]:
+        on_gpus = [row for row in own if row.gpu_count]
+        measured = sum(row.run.origin == "measured" for row in on_gpus)
+        has_rivals = len({row.run.subject.engine for row in on_gpus}) > 1
+        return -measured, not has_rivals, -len(on_gpus or own)
+
     models = grouped(rows, lambda row: row.base_model or "unknown")
-    return dict(sorted(models.items(), key=lambda item: (-sum(bool(r.gpu_count) for r in item[1]), -len(item[1]))))
+    return dict(sorted(models.items(), key=lambda item: interest(item[1])))
+
+
+def _public_labels(setups: set[Setup]) -> dict[Setup, str]:
+    """With the source's own words for each tuned variant."""
+    plain = label_setups(replace(setup, settings=()) for setup in setups)
+    return {
+        setup: " · ".join([plain[replace(setup, settings=())], *(value for _, value in setup.settings)])
+        for setup in setups
+    }
+
+
+def _explore_points(rows: list[Row], labels: dict[Setup, str], sources: dict[str, str]) -> dict[str, Any]:
+    found = [points.point(row, labels[row.setup]) for row in rows]
+    return points.packed(each | {"credit": sources.get(each["source"], each["credit"])} for each in found)
 
 
 def write_explore(site: Site, folder: Path) -> dict[str, Any]:
-    latest, models = site.leading_rows, []
-    drawn = [row for row in site.dataset.current if row.status != "failed" and not row.point.baseline_of]
+    public = set(site.public_rows)
+    latest, models = site.leading_rows | public, []
+    sources = {page.credit.name: f"{page.credit.authors} ({page.credit.licence})" for page in site.public}
+    every = [*site.dataset.current, *site.public_rows]
+    drawn = [row for row in every if row.status != "failed" and not row.point.baseline_of]
     for model, rows in _by_interest(drawn).items():
         labels: dict[Setup, str] = {}
         for here in grouped(rows, lambda row: row.run.subject.hardware).values():
-            labels |= label_setups((row.setup for row in here), site.newest_method)
+            labels |= label_setups((row.setup for row in here if row not in public), site.newest_method)
+            labels |= _public_labels({row.setup for row in here if row in public})
         files = {
-            kind: _write_script(folder, kind, model, points.packed(points.point(r, labels[r.setup]) for r in part))
+            kind: _write_script(folder, kind, model, _explore_points(part, labels, sources))
             for kind, part in grouped(rows, lambda row: "latest" if row in latest else "earlier").items()
         }
         models.append({"name": model, **files})
-    return {"models": models, "axes": points.axes(METRICS.values()), "engines": _titles(site)}
+    return {
+        "models": models,
+        "axes": points.axes(METRICS.values()),
+        "engines": _titles(site),
+        "sources": sources | {"-": "This project", COMMUNITY: "The community"},
+    }
 
 
 def write_choose(site: Site, folder: Path) -> dict[str, Any]:

@@ -5,6 +5,7 @@ from functools import lru_cache
 from pathlib import Path
 
 from enginebench.compare.comparisons import Comparison
+from enginebench.compare.public.comparisons import PublicComparison
 from enginebench.results.identity import digest
 from enginebench.results.schema import Run
 from enginebench.results.store import RUN_FILE, run_folder
@@ -33,6 +34,12 @@ def command(run: Run) -> str:
     return f"{recipe(subject_name(run))}#run-{run.run_id}"
 
 
+def origin(run: Run) -> str:
+    """Where a point leads: to its public source's file if it has one, else to its command on this site."""
+    address = run.source.publication.url if run.source and run.source.publication else None
+    return address if address and address.startswith("https://") else command(run)
+
+
 def run_file(run: Run) -> str:
     """The path of the run's file within the results folder."""
     return (run_folder(Path(), run) / RUN_FILE).as_posix()
@@ -43,4 +50,11 @@ def comparison(found: Comparison) -> str:
     words = "/".join(filter(None, (row.base_model, row.run.subject.hardware, row.point.workload))).lower()
     identity = row.base_model, row.run.subject.hardware, row.point.traffic, row.point.cache_state, row.setup.cpu_host
     method = "" if found.method in (None, 1) else f"-method-{found.method}"  # Published addresses stay as they are.
-    return f"compare/{slug(words)}-{digest(identity)[:6]}{method}.html"
+    submitter = f"-by-{slug(found.submitter)}" if found.submitter else ""
+    return f"compare/{slug(words)}-{digest(identity)[:6]}{method}{submitter}.html"
+
+
+def public_page(found: PublicComparison) -> str:
+    """One source's comparisons of a model and hardware share a page."""
+    kind = "engines" if found.varies == "engine" else "fp4"
+    return f"public/{slug(f'{found.credit.name}/{found.model}/{found.hardware}/{kind}')}.html"

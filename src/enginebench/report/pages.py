@@ -7,15 +7,20 @@ from typing import Any
 
 from enginebench.compare.choose.text import describe_target
 from enginebench.compare.comparisons import Comparison, grouped
+from enginebench.compare.public import tally
 from enginebench.compare.setup import is_outdated, label_setups
 from enginebench.compare.verdicts import build_difference, why_not_valid
+from enginebench.engines.fp4_matrix import FP4_FORMATS
 from enginebench.report import data_files, links, recipe_page, timelines
 from enginebench.report.claims_page import experiment_view, load_articles
-from enginebench.report.comparison_page import ComparisonPage
+from enginebench.report.comparison_page import ComparisonPage, sibling_names
+from enginebench.report.coverage_page import open_comparisons
 from enginebench.report.fp4_page import fp4_view
+from enginebench.report.public import pages as public
 from enginebench.report.render import Bulk, environment
 from enginebench.report.site import Site
 from enginebench.results.identity import digest
+from enginebench.text.numbers import duration
 from enginebench.text.shell import command_block
 
 Page = tuple[str, str, dict[str, Any]]  # Its path, its template and that template's values.
@@ -26,11 +31,9 @@ def _place(found: Comparison) -> tuple[str | None, str | None]:
 
 
 def _overviews(site: Site, data: Path) -> Iterator[Page]:
-    headlines = [found.headline for found in site.on_gpus if found.headline and not site.is_older(found.method)]
-    leads = [v for v in headlines if v.call == "faster" and not v.provisional and v.first.outcome != "missed"]
-    wins = Counter(v.first.run.subject.engine for v in leads)
+    wins = Counter(verdict.first.run.subject.engine for verdict in site.leads)
     demonstration = ComparisonPage(site.on_cpus[0]) if site.on_cpus else None
-    home = {"places": grouped(site.on_gpus, _place), "wins": wins.most_common(), "demonstration": demonstration}
+    home = {"places": grouped(site.leaders, _place), "wins": wins.most_common(), "demonstration": demonstration}
     yield "index.md", "home.md", home
     yield "compare/index.md", "comparisons.md", {}
     yield "explore.md", "explore.md", {"explore": data_files.write_explore(site, data)}
@@ -42,17 +45,19 @@ def _overviews(site: Site, data: Path) -> Iterator[Page]:
     featured = [track for found in list(series.values())[:3] for track in recipe_page.tracks(found) if track.chart]
     yield "history.md", "history.md", {"series": series, "featured": featured[:2] if len(series) <= 3 else []}
     yield "feed.xml", "feed.xml", {"digest": digest}
+    for page in site.public:
+        yield page.path, "public.md", {"page": page}
 
 
 def _comparison_pages(site: Site) -> Iterator[Page]:
     recipes = grouped(site.catalogue.recipes.values(), lambda recipe: (recipe.model.base, recipe.hardware.name))
     for (model, hardware), siblings in grouped(site.comparisons, _place).items():
-        for found in (each for newest in siblings for each in site.by_method[newest.question]):
+        for found in (each for newest in siblings for each in site.every_method(newest)):
             workload, present = found.rows[0].point.workload, {row.run.subject.recipe for row in found.rows}
             rivals = recipes.get((model or "", hardware or ""), [])
             values = {
                 "page": ComparisonPage(found),
-                "siblings": siblings,
+                "siblings": sibling_names(siblings, site.is_older),
                 "runnable": [recipe.id for recipe in rivals if recipe.id in present],
                 "absent": [recipe for recipe in rivals if recipe.id not in present and workload in recipe.workloads],
                 "studies": [s for s in site.analysis.studies.values() if any(s.includes(r or "") for r in present)],
@@ -65,9 +70,12 @@ def _recipe_pages(site: Site) -> Iterator[Page]:
     series = grouped(site.history, lambda found: links.subject_name(found.rows[0].run))
     compared = {row: found for alike in site.by_method.values() for found in alike for row in found.rows}
     names = sorted(runs.keys() | site.catalogue.recipes.keys())
-    yield "recipes/index.md", "coverage.md", {"names": names, "runs": runs}
+    unsettled = open_comparisons(site)
+    usual = max(unsettled, key=lambda hardware: len(unsettled[hardware]), default=None)
+    yield "recipes/index.md", "coverage.md", {"names": names, "runs": runs, "open": unsettled, "usual": usual}
     for name in names:
-        recipe, rows = site.catalogue.recipes.get(name), site.latest_by_recipe.get(name, [])
+        recipe = site.catalogue.recipes.get(name)
+        rows = [*site.latest_by_recipe.get(name, []), *site.community_by_recipe.get(name, [])]
         values = {
             "name": name,
             "recipe": recipe,
@@ -95,8 +103,12 @@ def write_pages(site: Site, templates: Sequence[Path], manual: Sequence[str], in
         command_text=command_block,
         sparkline=recipe_page.sparkline,
         retraction_of=site.analysis.retractions.of,
+        public=public,
+        tallies=tally,
+        FP4_FORMATS=FP4_FORMATS,
+        duration=duration,
     )
-    for folder in ("compare", "recipes", "data"):
+    for folder in ("compare", "public", "recipes", "data"):
         (into / folder).mkdir()
     for pages in (_overviews(site, into / "data"), _comparison_pages(site), _recipe_pages(site)):
         for path, template, values in pages:

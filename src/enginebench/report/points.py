@@ -28,7 +28,8 @@ def figures(row: Row, names: Iterable[str]) -> dict[str, Any]:
 
 
 def point(row: Row, label: str) -> dict[str, Any]:
-    subject = row.run.subject
+    subject, submission = row.run.subject, row.run.submission
+    publication = row.run.source.publication if row.run.source else None
     cache = f" ({row.point.cache_state})" if row.point.cache_state else ""
     return {
         "label": label,
@@ -39,9 +40,12 @@ def point(row: Row, label: str) -> dict[str, Any]:
         "workload": row.point.workload + cache,
         "traffic": row.point.traffic[:6],
         "origin": row.run.origin,
+        "source": row.run.contributor,
+        "credit": submission.by if submission else row.run.contributor,
+        "caveats": "\n".join(publication.caveats) if publication else None,
         "status": "disputed" if row.dispute and row.status == "valid" else row.status,
         "load": row.load,
-        "href": links.command(row.run),
+        "href": links.origin(row.run),
         "concurrency": row.point.concurrency,
         "rate": row.point.rate,
         **figures(row, METRICS),

@@ -16,7 +16,7 @@ from enginebench.errors import BadInput
 from enginebench.recipe.root import Root
 from enginebench.recipe.schema import Recipe
 from enginebench.report import links, points
-from enginebench.results.batches import power_limits_w
+from enginebench.results.batches import power_limits_w, submitter
 from enginebench.results.schema import Run
 from enginebench.text.versions import version_order
 
@@ -29,6 +29,11 @@ def planned_command(root: Root, recipe: Recipe) -> Command | str:
         return " ".join(errors) or engine.command(recipe, Place())
     except BadInput as error:
         return str(error).replace(f"{root.path}/", "")
+
+
+def plainest(recipes: Sequence[Recipe]) -> Recipe:
+    """Of one engine's recipes, that which is nearest to its defaults, at its newest release."""
+    return max(recipes, key=lambda each: (each.lane == "default", version_order(each.engine.version), -len(each.id)))
 
 
 def rerun(run: Run, recipe: Recipe | None) -> str | None:
@@ -96,7 +101,7 @@ def launches(runs: Sequence[Run]) -> list[list[Run]]:
             else None
         )
         conditions = run.method_version, run.host and run.host.id, power_limits_w(run)
-        return run.subject.engine_version, run.subject.model, launch, tuple(run.overrides), conditions
+        return run.subject.engine_version, run.subject.model, launch, tuple(run.overrides), conditions, submitter(run)
 
     groups = grouped(reversed(runs), key).values()
     return sorted(groups, key=lambda group: version_order(group[0].subject.engine_version), reverse=True)

@@ -9,15 +9,20 @@ from pathlib import Path
 from enginebench.checks.catalogue import Catalogue, load_catalogue
 from enginebench.checks.evidence import MEANINGS, evidence, pin_of
 from enginebench.compare.analysis import Analysis, Study, load_analysis
+from enginebench.compare.community import CommunityComparison, community_comparisons, leads
 from enginebench.compare.comparisons import Comparison, comparisons, grouped
 from enginebench.compare.dataset import Dataset, load_dataset
 from enginebench.compare.history import Series, Step, history
+from enginebench.compare.public.evidence import public_comparisons, public_rows
+from enginebench.compare.public.tally import Tally, tally
 from enginebench.compare.rows import Row
+from enginebench.compare.verdicts import Verdict
 from enginebench.recipe.pins import unavailable_images
 from enginebench.recipe.root import Root
 from enginebench.recipe.schema import Recipe
 from enginebench.report import links
-from enginebench.results.batches import load_key
+from enginebench.report.public.pages import Listing, PublicPage, public_pages
+from enginebench.results.batches import can_prove, load_key
 
 
 @dataclass(frozen=True)
@@ -59,31 +64,76 @@ class Site:
     dataset: Dataset
     results: Path
     repository: str | None  # Its address on the web.
+    public: list[PublicPage]
+    public_rows: list[Row]  # The fetched points, which only Explore shows.
+    public_problems: list[str]  # They name this machine's cache, so no page shows them.
 
     @classmethod
-    def gather(cls, root: Root, results: Path, repository: str | None) -> "Site":
+    def gather(cls, root: Root, results: Path, repository: str | None, cache: Path | None = None) -> "Site":
         analysis = load_analysis(root)
         dataset = load_dataset(results, analysis.retractions, analysis.hourly, brief=True)
-        return cls(root, analysis, load_catalogue(root), dataset, results, repository)
+        catalogue, problems = load_catalogue(root), list[str]()
+        public = public_pages(root, catalogue, public_comparisons(root, cache, problems.append))
+        rows = public_rows(root, cache, analysis.hourly, problems.append)
+        return cls(root, analysis, catalogue, dataset, results, repository, public, rows, problems)
+
+    @cached_property
+    def public_engines(self) -> Listing:
+        return Listing.of(self.public, "engine")
+
+    @cached_property
+    def public_precisions(self) -> Listing:
+        return Listing.of(self.public, "precision")
+
+    @cached_property
+    def public_tally(self) -> Tally:
+        return tally(found for page in self.public for found in page.comparisons)
+
+    @cached_property
+    def community(self) -> dict[Comparison, CommunityComparison]:
+        return {entry.comparison: entry for entry in community_comparisons(self.dataset)}
+
+    @cached_property
+    def community_on_gpus(self) -> list[CommunityComparison]:
+        return [self.community[found] for found in self.comparisons if found.submitter and _is_on_gpus(found)]
+
+    @cached_property
+    def leaders(self) -> list[Comparison]:
+        """What "who leads" shows: our own comparisons on GPUs, and the community's that are reproduced."""
+        return [*self.on_gpus, *(entry.comparison for entry in self.community_on_gpus if entry.reproduced)]
+
+    @cached_property
+    def leads(self) -> list[Verdict]:
+        own = [found for found in self.on_gpus if not self.is_older(found.method)]
+        return leads(own, (entry for entry in self.community_on_gpus if not self.is_older(entry.comparison.method)))
 
     @cached_property
     def comparisons(self) -> list[Comparison]:
-        """Each comparison by the newest method that has measured it. Those on GPUs are first."""
+        """Each comparison by the newest method that has measured it. Ours are first, and those on GPUs."""
         newest = (found[0] for found in self.by_method.values())
-        return sorted(newest, key=lambda found: (not found.rows[0].gpu_count, -(found.method or 0)))
+        return sorted(newest, key=lambda c: (bool(c.submitter), not c.rows[0].gpu_count, -(c.method or 0)))
 
     @cached_property
     def by_method(self) -> dict[Hashable, list[Comparison]]:
-        """For each question, its comparisons from the newest method. One whose runs were all lost comes last."""
+        """For each question and submitter, the comparisons from the newest method. One that was lost comes last."""
 
         def order(found: Comparison) -> tuple[bool, int]:
             return all(row.lost for row in found.rows), -(found.method or 0)
 
-        alike = grouped(comparisons(self.dataset.latest), lambda found: found.question)
+        alike = grouped([*comparisons(self.dataset.latest), *self.community], lambda c: (c.question, c.submitter))
         return {question: sorted(found, key=order) for question, found in alike.items()}
 
+    def every_method(self, found: Comparison) -> list[Comparison]:
+        return self.by_method[found.question, found.submitter]
+
     def other_methods(self, found: Comparison) -> list[Comparison]:
-        return [other for other in self.by_method[found.question] if other is not found]
+        return [other for other in self.every_method(found) if other is not found]
+
+    @cached_property
+    def latest(self) -> list[Row]:
+        """Our own latest rows and each submitter's."""
+        latest = {*self.dataset.latest, *self.dataset.community}
+        return [row for row in self.dataset.current if row in latest]
 
     @cached_property
     def newest_method(self) -> int:
@@ -97,7 +147,7 @@ class Site:
             return row.setup.variant, row.setup.cpu_host, load_key(row.point).at_any_level()
 
         kept = set()
-        for alike in grouped((row for row in self.dataset.latest if not row.lost), curve).values():
+        for alike in grouped((row for row in self.latest if not row.lost), curve).values():
             newest = max(row.setup.method or 0 for row in alike)
             kept |= {row for row in alike if (row.setup.method or 0) == newest}
         return kept
@@ -108,12 +158,13 @@ class Site:
 
     @cached_property
     def on_gpus(self) -> list[Comparison]:
-        return [found for found in self.comparisons if found.rows[0].gpu_count and _any_measured(found.rows)]
+        return [found for found in self.comparisons if not found.submitter and _is_on_gpus(found)]
 
     @cached_property
     def on_cpus(self) -> list[Comparison]:
         """The comparisons on CPUs, from the one of the newest method with the most to show."""
-        found = [found for found in self.comparisons if found.rows[0].gpu_count == 0 and _any_measured(found.rows)]
+        own = (found for found in self.comparisons if not found.submitter)
+        found = [found for found in own if found.rows[0].gpu_count == 0 and _any_measured(found.rows)]
         return sorted(found, key=lambda c: (-(c.method or 0), c.headline is None, -len(c.labels), -len(c.rows)))
 
     @cached_property
@@ -149,6 +200,10 @@ class Site:
         return grouped(rows, lambda row: links.subject_name(row.run))
 
     @cached_property
+    def community_by_recipe(self) -> dict[str, list[Row]]:
+        return grouped(self.dataset.community, lambda row: links.subject_name(row.run))
+
+    @cached_property
     def newest(self) -> datetime | None:
         measured = (row for row in self.dataset.latest if row.run.origin == "measured" and not row.lost)
         return max((row.run.started_at for row in measured), default=None)
@@ -156,7 +211,7 @@ class Site:
     @cached_property
     def _proven_pins(self) -> set[str]:
         valid = {row.run.run_id: row.run for row in self.dataset.rows if row.status == "valid"}.values()
-        return {pin_of(run.recipe) for run in valid if run.on_pinned_engine}
+        return {pin_of(run.recipe) for run in valid if can_prove(run)}
 
     def evidence(self, recipe: Recipe) -> tuple[str, str]:
         """The name of the recipe's level of evidence, and its meaning."""
@@ -189,6 +244,10 @@ class Site:
 
 def _any_measured(rows: Iterable[Row]) -> bool:
     return any(row.run.origin == "measured" and row.status == "valid" for row in rows)
+
+
+def _is_on_gpus(found: Comparison) -> bool:
+    return bool(found.rows[0].gpu_count) and _any_measured(found.rows)
 
 
 def _releases(steps: Iterable[Step]) -> list[Release]:

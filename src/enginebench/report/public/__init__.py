@@ -1,0 +1,1 @@
+"""Others' public measurements on the site."""
