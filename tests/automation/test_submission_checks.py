@@ -22,6 +22,7 @@ from tests.support.submitting import VLLM, edited, gpu_files, gpu_recipe, measur
 
 REPEAT = "points.0.repeats.0"
 OTHER = "llama-3.1-8b/h100/other"
+FASTER_H100 = b'h100: {title: H, vendor: nvidia, capability: "9.0", memory_mib: 81559, bandwidth_gb_s: 99999}'
 
 
 @pytest.fixture(scope="module")
@@ -134,6 +135,7 @@ def test_no_value_in_any_place_ends_in_a_traceback(base, honest):
         ({"analysis/prices.yaml": b""}, "is neither a run nor a recipe's file"),
         ({"recipes/prompts.jsonl.gz": b"\x1f\x8b\x08"}, "is not UTF-8 text"),
         ({"recipes/model/mine.yaml": "# /home/ada/x".encode("utf-16")}, "a home folder"),
+        ({"recipes/devices/h100.yaml": FASTER_H100}, "h100: is in the catalogue already"),
         ({"recipes/locks.yaml": b"images: {}"}, "no submitted run uses it"),
         ({"recipes/model/mine.yaml": b"# From /home/ada/models"}, "line 1 holds this machine's name, a home folder"),
     ],

@@ -6,11 +6,15 @@ import subprocess
 
 import pytest
 
-from enginebench.automation.submissions.upstream import Remote, by_hand
+from enginebench.automation.submissions.selection import prepare, with_their_starts
+from enginebench.automation.submissions.upstream import GitRemote, by_hand
 from enginebench.commands.context import Context
+from enginebench.commands.demo_recipes import write_recipes
 from enginebench.commands.submit import check_submission, submit
 from enginebench.errors import BadInput
+from enginebench.launch.host.cards import Card
 from enginebench.recipe.root import Root
+from enginebench.results.schema import Gpu
 from enginebench.results.store import load_runs
 from tests.support.forge import NAME, git, project, withdraw, write
 from tests.support.processes import enginebench
@@ -119,7 +123,7 @@ def test_without_a_token_the_printed_commands_work(forge, clone, monkeypatch):
 )
 def test_where_the_printed_command_pushes(urls, target, tmp_path, monkeypatch):
     monkeypatch.delenv("GITHUB_SERVER_URL", raising=False)
-    remotes = [Remote(name, url) for name, url in zip(["upstream", "origin"][-len(urls) :], urls, strict=True)]
+    remotes = [GitRemote(name, url) for name, url in zip(["upstream", "origin"][-len(urls) :], urls, strict=True)]
     assert by_hand(Root(tmp_path, tmp_path), remotes, "ada", "0" * 40).push[4] == target
 
 
@@ -147,6 +151,24 @@ def test_a_dry_run_works_outside_git_and_finds_the_demos_runs(tmp_path, tokenize
         Submitted(tmp_path, by="../ada", dry_run=True)
     with pytest.raises(BadInput, match="needs a git clone"):
         Submitted(tmp_path, by="ada")
+
+
+def test_the_gpu_demo_on_an_unknown_card_and_wheels_can_be_submitted(own_root, tokenizer):
+    card = Card("nvidia", "GPU-0", 0, "NVIDIA GeForce RTX 2070", 7680 * 2**20, "7.5")
+    base = Root.find(shutil.copytree(own_root.path, own_root.path.with_name(f"{own_root.path.name}-base")))
+    ids = write_recipes(own_root, card, print)
+    gpu = Gpu(name=card.name, memory_bytes=card.memory_bytes)
+    runs = measure(own_root.path, tokenizer, dict.fromkeys(ids, 20), ["repeats=1", "probe=false"], card=gpu)
+    found = prepare(own_root, base, with_their_starts(runs, runs), "ada")
+    assert found.left_out == [] and [bool(run.launch.wheel) for run in found.checked.runs] == [True, True]
+    assert found.checked.recipe_files[:2] == ["recipes/devices/rtx2070.yaml", "recipes/hardware/rtx2070.yaml"]
+    assert found.checked.unchecked == dict.fromkeys(ids, "the catalogue gives no bandwidth for the card")
+
+
+def test_a_point_that_is_not_valid_is_named(tmp_path, tokenizer):
+    measure(project(tmp_path, gpu_files()), tokenizer, {VLLM: 10}, longest_answer=9)
+    said = Submitted(tmp_path, by="ada", dry_run=True).said
+    assert f"Would be shown as invalid, with no verdict: {VLLM}, fixed, 4 users (" in said
 
 
 def test_a_run_brings_the_other_starts_and_those_that_it_resumed(forge, clone, tokenizer):

@@ -44,12 +44,14 @@ class SimulatedRecipe(ScriptedServer):
     def check_machine(self):
         host = Host(id=host_id("A CPU", 8, self.cards, "580.1"), cpu="A CPU", cores=8, gpus=self.cards, driver="580.1")
         command, pins = shown_command(self.procedure), self.procedure
+        name, version = pins.engine.name, pins.engine.version
+        image = {"launcher": "docker", "image_digest": pins.engine.digest or "sha256:" + "0" * 64}
+        wheel = {"launcher": "native", "wheel": f"{name}=={version}", "packages": {name: f"{version}+cu130"}}
         return host, Launch(
-            launcher="docker",
+            **(image if H100 in self.cards else wheel),  # Any other card is in a rented container.
             command=list(command.argv),
             env=command.env,
             files=command.files,
-            image_digest=pins.engine.digest or "sha256:" + "0" * 64,
             model_revision=pins.model.revision,
             ready_s=60,
         )

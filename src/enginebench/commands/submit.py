@@ -13,7 +13,7 @@ from enginebench.automation.submissions import text, upstream
 from enginebench.automation.submissions.checks import changed_paths, check_change
 from enginebench.automation.submissions.credit import MARK
 from enginebench.automation.submissions.selection import Prepared, named_runs, prepare, with_their_starts
-from enginebench.automation.submissions.upstream import Account, Base, Remote
+from enginebench.automation.submissions.upstream import Account, Base, GitRemote
 from enginebench.commands.automation import StepReport
 from enginebench.commands.context import Context
 from enginebench.errors import BadInput, shown
@@ -86,7 +86,7 @@ def _show(context: Context, prepared: Prepared, user: str, named: bool, show: Sa
     return True
 
 
-def _account(context: Context, remotes: Sequence[Remote]) -> Account | None:
+def _account(context: Context, remotes: Sequence[GitRemote]) -> Account | None:
     repository = remotes[0].repository if remotes else None
     return Account(context.root, repository) if repository and os.environ.get("GITHUB_TOKEN") else None
 

@@ -13,14 +13,13 @@ from enginebench.results import identity
 from enginebench.results.batches import measurements
 from enginebench.results.consistency import run_fault
 from enginebench.results.schema import FORMAT_VERSION, Failure, Point, Run
-from enginebench.results.store import RUN_FILE, UnreadableRun, read_run
+from enginebench.results.store import FILES_BESIDE_RUN, RUN_FILE, UnreadableRun, read_run
 
 MAX_RUN_BYTES = 2 * 2**20  # Forty times the usual size.
 MAX_TOTAL_BYTES = 256 * 2**20
 MAX_FILES = 50_000
 KEPT_ON_RUNNER = timedelta(days=30)
 CLOCK_SKEW = timedelta(hours=1)
-_BESIDE = ("server.log", "requests.jsonl.gz")  # They stay in the artifact.
 _OBSERVED = {"repeats", "timeline", "failure", "pilot", "builds_on"}
 _OF_THE_WORKLOAD = {"workload", "traffic", "baseline_of", "length", "target", "metric"}
 
@@ -135,7 +134,7 @@ def _reported_runs(
     reported: list[Run] = []
     total_bytes = 0
     for path in _files(folder):
-        if path.name in _BESIDE and not path.is_symlink():
+        if path.name in FILES_BESIDE_RUN and not path.is_symlink():  # They stay in the artifact.
             continue
         try:
             run = _read(path)

@@ -16,7 +16,6 @@ from enginebench.automation.submissions.privacy import leaves, require_impersona
 from enginebench.compare.dataset import digest_runs
 from enginebench.compare.table import record, to_json
 from enginebench.errors import BadInput
-from enginebench.recipe.devices import load_devices
 from enginebench.recipe.root import Root
 from enginebench.recipe.schema import Recipe
 from enginebench.recipe.yaml_file import dotted
@@ -126,12 +125,6 @@ class _RunChecker:
             self.checked.unchecked[recipe.id] = cause
 
 
-def _require_same_cards(base: Root, proposed: Root) -> None:
-    devices = load_devices(proposed)
-    if changed := [name for name, card in load_devices(base).items() if devices.get(name) != card]:
-        raise BadInput(f"recipes/devices/: describes {changed[0]} anew. A submission may add a card, but change none.")
-
-
 def _check_runs(base: Root, proposed: Root, runs: Mapping[str, bytes], author: str) -> _RunChecker:
     checker = _RunChecker(base, proposed, author)
     for path, data in sorted(runs.items()):
@@ -155,7 +148,6 @@ def check_files(base: Root, files: Mapping[str, bytes], author: str) -> Checked:
         for path, data in recipes.items():
             require_impersonal(_as_text(path, data), path)
         with changes.staged(base, recipes) as proposed:
-            _require_same_cards(base, proposed)
             checker = _check_runs(base, proposed, {path: files[path] for path in files.keys() - recipes}, author)
     except BadInput as error:
         return Checked(refusals=[str(error)])

@@ -14,7 +14,7 @@ from enginebench.launch.machine import Machine
 from enginebench.measure.estimate import blank_points
 from enginebench.measure.servers.launched import Launched
 from enginebench.recipe.compose import compose
-from enginebench.recipe.devices import load_devices, match_device
+from enginebench.recipe.devices import ADDED_DEVICES, load_devices, match_device
 from enginebench.recipe.overrides import parse_override
 from enginebench.recipe.root import Root
 from enginebench.recipe.schema import Procedure, Recipe
@@ -64,7 +64,7 @@ def recipe_of(root: Root, run: Run) -> Recipe:
 def files_of(root: Root, recipe: Recipe, overrides: Sequence[str]) -> set[str]:
     """The paths that the recipe needs: its own files, its prompts, and the files that describe its cards."""
     prompts = {workload.file for workload in recipe.workloads.values() if workload.file}
-    cards = {f"recipes/devices/{name}.yaml" for name in recipe.hardware.gpus}
+    cards = {f"{ADDED_DEVICES}/{name}.yaml" for name in recipe.hardware.gpus}
     own = compose(root, f"runs/{recipe.id}", overrides).files
     return own | prompts | {path for path in cards if (root.path / path).is_file()}
 

@@ -9,6 +9,7 @@ from enginebench.automation.submissions.upstream import ByHand
 from enginebench.compare.comparisons import comparisons, grouped
 from enginebench.compare.dataset import digest_runs
 from enginebench.compare.text import describe
+from enginebench.compare.verdicts import why_not_valid
 from enginebench.results.retractions import Retractions
 from enginebench.text.decoding import decode
 from enginebench.text.shell import command_line
@@ -29,7 +30,12 @@ def _facts(checked: Checked) -> Iterator[str]:
         yield f"{recipe}: {counted(len(runs), 'run')} in batch {batch}"
     for path in checked.recipe_files:
         yield f"New file: {path}"
-    for comparison in comparisons(digest_runs(checked.runs, Retractions(), {}).community):
+    rows = digest_runs(checked.runs, Retractions(), {}).community
+    for row in rows:
+        if row.status != "valid":
+            point = f"{row.run.subject.recipe}, {row.point.workload}, {row.load}"
+            yield f"Would be shown as {row.status}, with no verdict: {point} ({why_not_valid(row)})"
+    for comparison in comparisons(rows):
         yield f"{describe(comparison.rows[0])}: {comparison.summary}"
     for recipe, cause in checked.unchecked.items():
         yield f"Not checked against memory bandwidth: {recipe}, since {cause}."

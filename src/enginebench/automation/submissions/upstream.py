@@ -20,7 +20,7 @@ FORK_WAIT_S = 300  # GitHub makes a fork in the background, and says that it can
 
 
 @dataclass(frozen=True)
-class Remote:
+class GitRemote:
     name: str
     url: str
 
@@ -48,12 +48,12 @@ def is_clone(root: Root) -> bool:
     return root.path == root.workspace and (root.path / ".git").exists()
 
 
-def remotes(root: Root) -> list[Remote]:
+def remotes(root: Root) -> list[GitRemote]:
     """Of `upstream` and `origin`, those that the clone has. The first one takes the pull request."""
     if not is_clone(root):
         return []
     urls = {name: Git(root.path).setting(f"remote.{name}.url") for name in ("upstream", "origin")}
-    return [Remote(name, url) for name, url in urls.items() if url]
+    return [GitRemote(name, url) for name, url in urls.items() if url]
 
 
 def fetch_base(git: Git, url: str) -> Base:
@@ -125,7 +125,7 @@ class ByHand:
     pull_page: str | None
 
 
-def by_hand(root: Root, known: list[Remote], user: str, commit: str) -> ByHand:
+def by_hand(root: Root, known: list[GitRemote], user: str, commit: str) -> ByHand:
     """Push to the remote that is the user's own, or else to their fork of the project."""
     project, branch = known[0], branch_for(commit)
     own = next((remote for remote in known if remote.belongs_to(user)), None)
