@@ -6,4 +6,7 @@ licence: CC BY 4.0
 credit: Django de Vreng (djangodevreng.nl)
 layout: dgx_spark
 labels:
+  # The source files these under bf16, but vLLM's recipe for them says that their weights are FP8.
+  - {of_weights: mistralai/Ministral-3-3B-Instruct-2512, precision: fp8}
+  - {of_weights: mistralai/Ministral-3-8B-Instruct-2512, precision: fp8}
   - {engine: vllm, card: dgx-spark}

@@ -106,6 +106,7 @@ def test_figures_that_two_pages_claim_for_different_cards_are_left_out(sources):
     report = sources.read("gpustack", {f"{LAB}/qwen3-14b/{card}.md": page for card, page in pages.items()})
     assert (report.points, report.copies, report.ambiguous, report.head_to_heads) == (4, 1, 2, 2)
     assert 77 not in sources.rows()
+    assert sources.said[-1].endswith(f"in {LAB}/qwen3-14b/a100.md, {LAB}/qwen3-14b/h100.md.")
 
 
 def newer_page(rate):

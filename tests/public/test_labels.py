@@ -32,3 +32,9 @@ def test_a_rule_fills_only_what_the_file_and_earlier_rules_leave_open():
     found = completed(ResultLabels(engine="vllm", weights="acme/Otter-FP8", caveats=["First."]), "runs/a/b.json", rules)
     assert (found.engine, found.card, found.version, found.precision) == ("vllm", "h100", "1.0", "fp8")
     assert found.caveats == ["First.", "Second.", "Third."]
+
+
+def test_a_rule_that_names_the_weights_corrects_the_files_precision():
+    rules = [LabelRule(of_weights="acme/Otter", precision="fp8")]
+    stated = [ResultLabels(weights=weights, precision="bf16") for weights in ("acme/Otter", "acme/Walrus")]
+    assert [completed(labels, "a.json", rules).precision for labels in stated] == ["fp8", "bf16"]

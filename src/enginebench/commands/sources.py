@@ -74,12 +74,13 @@ def _update(context: Context, name: str, source: PublicSource, place: Cached, *,
     credit = Credit(name, source.credit, source.licence, source.url)
     fetched = ComparisonFile(credit=credit, comparisons=find_comparisons(credit, contents.runs))
     _store(place, contents, fetched)
-    report.points, report.copies, report.ambiguous = len(contents.runs), contents.copies, contents.ambiguous
+    report.points, report.copies, report.ambiguous = len(contents.runs), contents.copies, len(contents.ambiguous)
     if contents.copies:
         context.say(f"note: {name}: {contents.copies} results are copies of others, and are not counted again.")
     if contents.ambiguous:
         cause = "the same figures stand under different models, GPUs or engines"
-        context.say(f"note: {name}: {contents.ambiguous} results are left out, since {cause}.")
+        files = ", ".join(sorted(set(contents.ambiguous)))
+        context.say(f"note: {name}: {report.ambiguous} results are left out, since {cause} in {files}.")
     report.head_to_heads = sum(comparison.varies == "engine" for comparison in fetched.comparisons)
     report.fp4_comparisons = len(fetched.comparisons) - report.head_to_heads
     if contents.problems or not contents.runs:

@@ -58,7 +58,8 @@ def precision_of(weights: str | None) -> str | None:
 def completed(stated: ResultLabels, path: str, rules: Iterable[LabelRule]) -> ResultLabels:
     """Fills the gaps, each from the first rule that has a value. Caveats add up.
 
-    A precision belongs to weights. So their name outweighs a rule, and unknown weights get none from a rule.
+    A precision belongs to weights. So their name outweighs a general rule, and unknown weights get none from one.
+    A rule that names the weights outweighs even the file.
     """
     values = stated.model_dump()
     ruled_precision = None
@@ -66,6 +67,8 @@ def completed(stated: ResultLabels, path: str, rules: Iterable[LabelRule]) -> Re
         if not fnmatchcase(path, rule.files) or rule.of_weights not in (None, values["weights"]):
             continue
         values["caveats"] += rule.caveats
+        if rule.of_weights and rule.precision:
+            values["precision"] = rule.precision
         ruled_precision = ruled_precision or rule.precision
         for name in ResultLabels.model_fields.keys() - {"precision", "caveats"}:
             values[name] = values[name] or getattr(rule, name)

@@ -25,6 +25,7 @@ REQUIRED_LABELS = ("engine", "model", "card")
 class PublicRun:
     run: Run
     original: SourceResult  # With all its labels.
+    path: str
     url: str
 
 
@@ -32,7 +33,8 @@ class PublicRun:
 class SourceContents:
     runs: list[PublicRun] = field(default_factory=list)
     copies: int = 0  # Further copies of those.
-    ambiguous: int = 0  # Left out, since the same figures stand under different models, GPUs or engines.
+    # The file of each result that is left out, since the same figures stand under different models, GPUs or engines.
+    ambiguous: list[str] = field(default_factory=list)
     problems: list[str] = field(default_factory=list)  # One for each file that was refused.
 
 
@@ -75,7 +77,7 @@ def _public_run(name: str, file: PublicFile, found: SourceResult, hardware: Hard
         workload=labels.workload,
         publication=Publication(source=name, path=file.path, url=url, command=labels.command, caveats=labels.caveats),
     )
-    return PublicRun(run, replace(found, result=result, labels=labels), url)
+    return PublicRun(run, replace(found, result=result, labels=labels), file.path, url)
 
 
 def read_source(
@@ -103,5 +105,5 @@ def read_source(
             contents.runs.append(first)
             contents.copies += len(copies)
         else:
-            contents.ambiguous += 1 + len(copies)
+            contents.ambiguous += [found.path for found in (first, *copies)]
     return contents
