@@ -14,8 +14,10 @@ import psutil
 import pytest
 from uv import find_uv_bin
 
-from enginebench.results.store import load_runs
+from enginebench.results.schema import Subject
+from enginebench.results.store import dumps, load_runs
 from tests.support.processes import COMMAND, REPOSITORY, enginebench, wait_for
+from tests.support.runs import healthy_repeat, point, run
 from tests.support.sshd import ALIAS, BANNER, ssh_host
 
 TOKEN = "made-up-4f1c9a7e52b8"  # Not in the shape of a token, which results are scrubbed of anyway.
@@ -179,6 +181,24 @@ def an_endpoint_is_measured_from_the_host(journey, server, tokenizer_folder):
     journey.holds_nowhere(TOKEN)
 
 
+def a_killed_run_is_reported_and_a_doctored_file_is_refused(journey):
+    host, jobs = journey.host, ".cache/enginebench/remote/jobs"
+    with journey.running(RECIPE, "starts=50", "--force") as (process, stderr):
+        wait_for(lambda: "Started on" in stderr())
+        host.kill(host.processes("remote.worker"))
+        assert process.wait(120) == 1 and "The run was killed" in stderr()
+
+    with journey.running(RECIPE, "starts=50", "--force") as (process, stderr):
+        wait_for(lambda: "Started on" in stderr())
+        batch = host.shell(f"ls {jobs}").strip()
+        doctored = run(point(healthy_repeat()), batch=batch, subject=Subject(recipe="../outside"))
+        host.shell(f"cd {jobs}/{batch} && mkdir -p results && cat > new && mv new results/run.json", dumps(doctored))
+        host.kill(host.processes("remote.worker"))
+        assert process.wait(120) == 1 and "names the recipe '../outside'" in stderr()
+    assert not (journey.repository / "outside").exists() and f"they stay in {host.home}/{jobs}/{batch}" in stderr()
+    host.shell(f"rm -r {jobs}/{batch}")
+
+
 @pytest.mark.real
 @pytest.mark.timeout(1500)
 def test_a_journey_on_another_machine(host_by_ssh, own_root, tmp_path, serve, tokenizer_folder):
@@ -187,6 +207,7 @@ def test_a_journey_on_another_machine(host_by_ssh, own_root, tmp_path, serve, to
     ctrl_c_stops_the_engine(journey)
     a_wheel_is_the_same_version_and_stored_points_are_reused(journey, tmp_path / "wheel")
     an_endpoint_is_measured_from_the_host(journey, serve(key=TOKEN, ttft_ms=5, tpot_ms=2), tokenizer_folder)
+    a_killed_run_is_reported_and_a_doctored_file_is_refused(journey)
     idle = journey.run()
     assert idle.returncode == 2 and "has no run to attach to" in idle.stderr
 

@@ -17,7 +17,8 @@ from enginebench.launch.fetch.weights import TOKENIZER_FILES
 from enginebench.launch.machine import Machine
 from enginebench.measure.batch import distinct_recipes, refuse_lookalikes, stored_runs
 from enginebench.measure.estimate import download_s
-from enginebench.measure.remote.order import RESULTS, TOKENIZER, WORKSPACE, Order, pack, recipe_files
+from enginebench.measure.remote.job import RESULTS, TOKENIZER, WORKSPACE
+from enginebench.measure.remote.order import Order, pack, recipe_files
 from enginebench.measure.remote.session import RemoteSession, Shipment
 from enginebench.measure.remote.ssh import check_destination
 from enginebench.measure.servers.base import ServerUnderTest

@@ -1,6 +1,7 @@
 """The host's end of one connection: `python -m enginebench.measure.remote.host FOLDER`.
 
 It starts a run or finds the one that is there, and relays it. The run does not depend on this process.
+Attaching may happen while a point is measured, so this module imports little.
 """
 
 import json

@@ -2,17 +2,23 @@
 
 import contextlib
 import fcntl
+import io
 import os
 import shutil
 import signal
 import subprocess
+import zipfile
 from collections.abc import Mapping
 from pathlib import Path
 
 from enginebench.files import write_atomically, writing
 from enginebench.launch.fetch.steps import python_module
-from enginebench.measure.remote.order import RESULTS, unpack
 from enginebench.results.store import new_id
+
+# The folders of the archive that goes with an order.
+WORKSPACE = "workspace"
+RESULTS = "results"
+TOKENIZER = "tokenizer"
 
 
 class RemoteJob:
@@ -36,8 +42,8 @@ class RemoteJob:
         """Start a worker that no connection's end can reach. The secrets are in its environment and nowhere else."""
         job = cls(jobs / new_id())
         write_atomically(job.order, order)
-        with writing(job.folder):
-            unpack(archive, job.folder)
+        with writing(job.folder), zipfile.ZipFile(io.BytesIO(archive)) as opened:
+            opened.extractall(job.folder)
         with job.log.open("ab") as log, (job.folder / "running").open("w") as running:
             fcntl.flock(running, fcntl.LOCK_EX)  # The worker inherits it, and the kernel drops it when that ends.
             worker = subprocess.Popen(

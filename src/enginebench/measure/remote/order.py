@@ -13,11 +13,6 @@ from enginebench.recipe.devices import DEVICES_FILE
 from enginebench.recipe.fields import Strict
 from enginebench.recipe.root import PACKAGED, Root, inside
 
-# The folders of the archive that goes with an order.
-WORKSPACE = "workspace"
-RESULTS = "results"
-TOKENIZER = "tokenizer"
-
 
 class Order(Strict):
     """It is stored on the host, so it holds no secret."""
@@ -61,8 +56,3 @@ def pack(files: Mapping[str, Path], texts: Iterable[tuple[str, str]]) -> bytes:
     if buffer.tell() > MAX_BYTES:
         raise BadInput(f"--on: the prompt files are over {MAX_BYTES:,} bytes when packed. Run fewer workloads at once.")
     return buffer.getvalue()
-
-
-def unpack(archive: bytes, folder: Path) -> None:
-    with zipfile.ZipFile(io.BytesIO(archive)) as opened:
-        opened.extractall(folder)

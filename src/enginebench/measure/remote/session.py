@@ -6,7 +6,7 @@ import shlex
 import signal
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
 from pydantic import ValidationError
 
@@ -142,8 +142,8 @@ class RemoteSession:
             self._refuse(refusal)
         if self._refused:
             raise self._failure(
-                f"Not all results were accepted, so they stay in {self._folder} there. "
-                "Copy what you need, and remove the folder above that one before the next run."
+                f"Not all results were accepted, so they stay in {PurePosixPath(self._folder).parent} there. "
+                "Copy what you need, and remove that folder before the next run."
             )
         with contextlib.suppress(Disconnected):  # If the host misses this, the same command only prints it all again.
             channel.send("stored")

@@ -1,6 +1,7 @@
 """The process that measures on the host: `python -m enginebench.measure.remote.worker FOLDER`."""
 
 import functools
+import os
 import sys
 from dataclasses import replace
 from pathlib import Path
@@ -10,8 +11,8 @@ from enginebench.errors import BadInput, RunFailure, disk_full_message, is_disk_
 from enginebench.files import write_atomically
 from enginebench.launch.machine import LOCAL_FILE, Machine, load_machine
 from enginebench.measure.batch import run_batch, run_recipes
-from enginebench.measure.remote.job import RemoteJob
-from enginebench.measure.remote.order import TOKENIZER, WORKSPACE, Order
+from enginebench.measure.remote.job import TOKENIZER, WORKSPACE, RemoteJob
+from enginebench.measure.remote.order import Order
 from enginebench.measure.remote.outcome import RemoteOutcome
 from enginebench.measure.run import Batch
 from enginebench.measure.servers.endpoint import Endpoint
@@ -22,10 +23,11 @@ from enginebench.results.store import ResultStore
 
 
 def _machine(job: RemoteJob, order: Order) -> Machine:
-    """The settings that came with the order, else those in the user's home folder."""
+    """The settings that came with the order, else those of the host's own machine file."""
     home = Root(Path.home(), Path.home())
     if order.machine is None:
-        return load_machine(home)
+        named = os.environ.get("ENGINEBENCH_MACHINE")
+        return load_machine(home, Path(named) if named else None)
     write_atomically(job.folder / LOCAL_FILE, order.machine.model_dump_json(exclude_unset=True))
     return load_machine(home, job.folder / LOCAL_FILE)  # This expands `~`.
 
