@@ -66,6 +66,17 @@ def disk_full_message(error: BaseException) -> str:
     return f"{cause}. Free space on that disk, or use another, and run the command again. What was stored is kept."
 
 
+def explained(error: BadInput | RunFailure | OSError) -> tuple[str, int]:
+    """The message and the exit status."""
+    if isinstance(error, RunFailure):
+        return str(error), 1
+    if is_disk_full(error):
+        return disk_full_message(error), 1
+    if isinstance(error, OSError) and error.filename:
+        return f"{error.filename}: {error.strerror}.", 2
+    return str(error), 2
+
+
 def did_you_mean(word: str, choices: Iterable[str]) -> str:
     """A sentence to append to a message, or nothing when no choice is close."""
     close = get_close_matches(word, list(choices), n=1)

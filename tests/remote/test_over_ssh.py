@@ -208,6 +208,9 @@ def test_a_journey_on_another_machine(host_by_ssh, own_root, tmp_path, serve, to
     a_wheel_is_the_same_version_and_stored_points_are_reused(journey, tmp_path / "wheel")
     an_endpoint_is_measured_from_the_host(journey, serve(key=TOKEN, ttft_ms=5, tpot_ms=2), tokenizer_folder)
     a_killed_run_is_reported_and_a_doctored_file_is_refused(journey)
+    (own_root.path / "host.yaml").write_text("cache_dir: /proc/none")
+    bad = journey.run(RECIPE, "--machine", "host.yaml")
+    assert bad.returncode == 2 and f"error: {ALIAS}: /proc/none: No such file or directory." in bad.stderr
     idle = journey.run()
     assert idle.returncode == 2 and "has no run to attach to" in idle.stderr
 

@@ -14,7 +14,7 @@ import typer
 from enginebench import __version__
 from enginebench.cli import analysis, automation, demo, doctor, imports, recipes, run, sources, submit
 from enginebench.cli.common import RootOption, say
-from enginebench.errors import BadInput, RunFailure, disk_full_message, is_disk_full
+from enginebench.errors import BadInput, RunFailure, explained, is_disk_full
 from enginebench.files import writing
 
 
@@ -75,17 +75,6 @@ def _named(stream: io.TextIOWrapper, title: str) -> io.TextIOWrapper:
     return io.TextIOWrapper(io.BufferedWriter(output), stream.encoding, "backslashreplace", line_buffering=True)
 
 
-def _explained(error: BadInput | RunFailure | OSError) -> tuple[str, int]:
-    """The message and the exit status."""
-    if isinstance(error, RunFailure):
-        return str(error), 1
-    if is_disk_full(error):
-        return disk_full_message(error), 1
-    if isinstance(error, OSError) and error.filename:
-        return f"{error.filename}: {error.strerror}.", 2
-    return str(error), 2
-
-
 def main() -> None:
     if sys.__stdout__ and sys.stdout is sys.__stdout__:
         sys.stdout = _named(sys.__stdout__, "standard output")
@@ -98,7 +87,7 @@ def main() -> None:
             if sys.stdout:
                 sys.stdout.flush()  # Its last line may have no end.
     except (BadInput, RunFailure, OSError) as error:
-        message, status = _explained(error)
+        message, status = explained(error)
         with contextlib.suppress(OSError):
             say(f"error: {message}")
         sys.exit(status)

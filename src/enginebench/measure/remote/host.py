@@ -12,7 +12,7 @@ from pathlib import Path
 
 from filelock import FileLock
 
-from enginebench.errors import disk_full_message, is_disk_full
+from enginebench.errors import explained
 from enginebench.measure.remote.job import RemoteJob
 from enginebench.measure.remote.messages import MAX_BYTES, Channel, Disconnected, Message
 from enginebench.results.store import FILES_BESIDE_RUN, RUN_FILE
@@ -119,7 +119,7 @@ def main(home: Path) -> None:
         except FileNotFoundError:
             channel.send("error", "The run's folder is gone. Another command has brought its results back.")
         except OSError as error:
-            channel.send("error", disk_full_message(error) if is_disk_full(error) else str(error))
+            channel.send("error", explained(error)[0])
     except Disconnected:
         os._exit(1)  # Python would write the rest of stdout once more, and print that error.
 

@@ -51,7 +51,9 @@ class RemoteSession:
             try:
                 outcome = self._run(shipment)
             except Stopped as stopped:
-                if stopped.number != signal.SIGHUP:  # A closed terminal is a dropped connection.
+                if stopped.number == signal.SIGHUP:  # A closed terminal is a dropped connection.
+                    self._say(f"A run that has started on {self._host} goes on. {self._how_to_stop}")
+                else:
                     self._stop()
                 raise
         if outcome.stopped:

@@ -7,7 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from enginebench.checks.loading import load_recipe
-from enginebench.errors import BadInput, RunFailure, disk_full_message, is_disk_full
+from enginebench.errors import BadInput, RunFailure, explained
 from enginebench.files import write_atomically
 from enginebench.launch.machine import LOCAL_FILE, Machine, load_machine
 from enginebench.measure.batch import run_batch, run_recipes
@@ -50,12 +50,9 @@ def _outcome(job: RemoteJob) -> RemoteOutcome:
         return RemoteOutcome.of(_measure(job))
     except KeyboardInterrupt:
         return RemoteOutcome(stopped=True)
-    except RunFailure as error:
-        return RemoteOutcome(failure=str(error))
-    except (BadInput, OSError) as error:
-        if is_disk_full(error):
-            return RemoteOutcome(failure=disk_full_message(error))
-        return RemoteOutcome(bad_input=str(error))
+    except (BadInput, RunFailure, OSError) as error:
+        message, status = explained(error)
+        return RemoteOutcome(failure=message) if status == 1 else RemoteOutcome(bad_input=message)
 
 
 if __name__ == "__main__":
