@@ -35,6 +35,8 @@ defaults:
 
 def make_repository(root, recipes, releases, starts):
     shutil.copytree(REPOSITORY / "recipes", root / "recipes", ignore=shutil.ignore_patterns("runs"))
+    for folder in ("analysis/sources", "analysis/published/sources"):  # Empty, in place of the packaged ones.
+        (root / folder).mkdir(parents=True)
     save(root / "results", fleet(recipes, releases, starts))
     for folder in (root / "results").glob("*/*/*"):
         model, hardware, engine = folder.parts[-3:]

@@ -2,10 +2,12 @@
 
 import pytest
 
+from enginebench.compare.comparisons import comparisons
 from enginebench.report.build import build_site
+from enginebench.report.comparison_page import sibling_names
 from tests.report.test_build import Page
 from tests.support.pages import small_root
-from tests.support.synthetic import save, starts
+from tests.support.synthetic import point, repeat, rows_of, run, save, starts
 
 
 @pytest.fixture(scope="module")
@@ -36,3 +38,16 @@ def test_the_older_method_is_reachable_and_labelled(folder):
     assert "chat, warm cache, method 1" in Page(old).text
     assert "vLLM 1.0 is faster than SGLang 1.0 in throughput at 8 users (1.25×" in Page(old).text
     assert "vLLM 1.0 · method 1" in Page(folder / "recipes/llama--h100--vllm.html").text
+
+
+def test_comparisons_of_one_workload_are_named_by_what_differs():
+    runs = [
+        run("vllm", [point([repeat()], traffic="a")], method_version=2),
+        run("vllm", [point([repeat(length=300)], traffic="b")], method_version=2),
+        run("vllm", [point([repeat()], traffic="c")], method_version=1),
+    ]
+    assert list(sibling_names(comparisons(rows_of(runs)), lambda method: method == 1).values()) == [
+        "chat, warm cache · 500 in, 100 out",
+        "chat, warm cache · 500 in, 300 out",
+        "chat, warm cache, method 1",
+    ]

@@ -1,5 +1,6 @@
 """Others' public measurements on the site."""
 
+import json
 import re
 import shlex
 import shutil
@@ -12,10 +13,13 @@ from enginebench.checks.catalogue import load_catalogue
 from enginebench.compare.public.headlines import headline_comparisons
 from enginebench.recipe.root import PACKAGED, Root
 from enginebench.report.build import build_site
+from enginebench.report.data_files import write_explore
 from enginebench.report.public.pages import public_pages
+from enginebench.report.site import Site
 from tests.report.test_build import Page, text_of
 from tests.support.pages import HOSTILE, invoke, small_root, varied_public
 from tests.support.public_comparisons import head_to_head, publish
+from tests.support.public_sources import Sources
 
 
 @pytest.fixture(scope="module")
@@ -75,6 +79,25 @@ def test_what_no_command_can_supply_is_named(fresh):
     assert "TensorRT-LLM 1.2.1 cannot run mxfp4 on a100" in text
     assert "enginebench new gpt-oss-20b a100 vllm" in text
     assert "a100 trtllm" not in text
+
+
+def test_fetched_points_are_in_explore_only_with_their_credit_and_file(tmp_path, monkeypatch):
+    sources = Sources(tmp_path)
+    for name, value in sources.env.items():
+        monkeypatch.setenv(name, value)
+    commit = sources.publish_duel(users=(1, 2, 4, 8))
+    sources.fetch(write=True)
+    site = Site.gather(sources.context.root, sources.project / "results", None, sources.cache)
+    (tmp_path / "data").mkdir()
+    explore = write_explore(site, tmp_path / "data")
+
+    assert (len(site.public_engines), site.comparisons, site.latest) == (1, [], [])
+    assert explore["sources"]["acme"] == "Acme (MIT)"
+    (model,) = explore["models"]
+    packed = json.loads((tmp_path / model["latest"]).read_text().partition(",")[2].removesuffix(");\n"))
+    assert len(packed["rows"]) == 8
+    assert "Acme (MIT)" in packed["texts"]
+    assert any(text.startswith("https://") and f"{commit}/vllm-8.json" in text for text in packed["texts"])
 
 
 def test_others_text_stays_text(built):

@@ -104,8 +104,8 @@ def build_site(root: Root, results: Path, out: Path, say: Callable[[str], None],
     for problem in (*site.dataset.damaged, *site.catalogue.broken, *site.public_problems):
         say(f"warning: {problem}")
     say(f"Building the site from {len(site.dataset.runs):,} runs and {len(site.catalogue.recipes):,} recipes.")
-    if site.public and not site.public_rows:
-        say("It has the headline figures of the public sources. After `enginebench sources` it has all their points.")
+    if site.unfetched:
+        say(f"Of {', '.join(site.unfetched)} it has only the headline figures. `enginebench sources` fetches the rest.")
     with tempfile.TemporaryDirectory(prefix="enginebench-site-") as temporary, writing(temporary):
         work = Path(temporary)
         source = work / "source"

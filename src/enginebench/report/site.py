@@ -13,10 +13,11 @@ from enginebench.compare.community import CommunityComparison, community_compari
 from enginebench.compare.comparisons import Comparison, comparisons, grouped
 from enginebench.compare.dataset import Dataset, load_dataset
 from enginebench.compare.history import Series, Step, history
-from enginebench.compare.public.evidence import public_comparisons, public_rows
+from enginebench.compare.public.evidence import not_fetched, public_comparisons, public_rows
 from enginebench.compare.public.tally import Tally, tally
 from enginebench.compare.rows import Row
 from enginebench.compare.verdicts import Verdict
+from enginebench.importers.public.source import source_files
 from enginebench.recipe.pins import unavailable_images
 from enginebench.recipe.root import Root
 from enginebench.recipe.schema import Recipe
@@ -66,6 +67,7 @@ class Site:
     repository: str | None  # Its address on the web.
     public: list[PublicPage]
     public_rows: list[Row]  # The fetched points, which only Explore shows.
+    unfetched: list[str]  # The sources of which there are only headline figures.
     public_problems: list[str]  # They name this machine's cache, so no page shows them.
 
     @classmethod
@@ -75,7 +77,8 @@ class Site:
         catalogue, problems = load_catalogue(root), list[str]()
         public = public_pages(root, catalogue, public_comparisons(root, cache, problems.append))
         rows = public_rows(root, cache, analysis.hourly, problems.append)
-        return cls(root, analysis, catalogue, dataset, results, repository, public, rows, problems)
+        unfetched = not_fetched(root, cache) if cache else list(source_files(root))
+        return cls(root, analysis, catalogue, dataset, results, repository, public, rows, unfetched, problems)
 
     @cached_property
     def public_engines(self) -> Listing:
@@ -99,8 +102,15 @@ class Site:
 
     @cached_property
     def leaders(self) -> list[Comparison]:
-        """What "who leads" shows: our own comparisons on GPUs, and the community's that are reproduced."""
-        return [*self.on_gpus, *(entry.comparison for entry in self.community_on_gpus if entry.reproduced)]
+        """What "who leads" shows: our own comparisons on GPUs, and each reproduced finding of the community once."""
+
+        def finding(found: Comparison) -> Hashable:
+            verdict = found.headline
+            return found.question, verdict and (verdict.call, verdict.first.setup.name, verdict.second.setup.name)
+
+        reproduced = (entry.comparison for entry in self.community_on_gpus if entry.reproduced)
+        oldest_first = sorted(reproduced, key=lambda found: found.newest.run.started_at)
+        return [*self.on_gpus, *(alike[0] for alike in grouped(oldest_first, finding).values())]
 
     @cached_property
     def leads(self) -> list[Verdict]:
