@@ -1,7 +1,7 @@
 """`demo --gpu`, on stand-ins for the driver and the engines."""
 
-import json
 import shlex
+import subprocess
 
 import pytest
 import yaml
@@ -21,7 +21,7 @@ from enginebench.recipe.devices import MIB, load_devices
 from enginebench.results.store import load_runs
 from tests.support.catalogue import command
 from tests.support.fake_gpus import H100, RTX2080, RTX4090, FakeGpus
-from tests.support.wheels import RentedContainer, local_weights
+from tests.support.wheels import RentedContainer, pretend_downloaded
 
 GTX1080 = {"name": "NVIDIA GeForce GTX 1080 Ti", "capability": "6.1", "memory_mib": "11264 100 1"}
 RTX2060 = {"name": "NVIDIA GeForce RTX 2060", "capability": "7.5", "memory_mib": "6144 200 1"}
@@ -117,7 +117,7 @@ def test_without_a_suitable_card_it_says_why_and_writes_nothing(rig, own_root, c
     assert sorted(own_root.path.rglob("*")) == before
 
 
-def test_an_engine_that_cannot_be_installed_stops_the_demo_before_its_rival_is(rig, rented, own_root, tmp_path):
+def test_an_engine_that_cannot_be_installed_stops_the_demo_before_its_rival_is(rig, rented, own_root):
     rig.nvidia(RTX2080)
     rig.driver("580.95.05", 13000)
     rented.publish("vllm")
@@ -127,24 +127,29 @@ def test_an_engine_that_cannot_be_installed_stops_the_demo_before_its_rival_is(r
 
 
 @pytest.mark.sends_load
-def test_a_rented_container_with_an_unknown_card_gets_a_comparison_and_a_site(
-    rig, rented, own_root, tmp_path, tokenizer_folder, capsys, monkeypatch
+def test_a_rented_container_with_an_unknown_card_gets_a_comparison_a_site_and_runs_to_submit(
+    rig, rented, own_root, tokenizer_folder, capsys, monkeypatch
 ):
     rig.nvidia(RTX2080 | {"memory_mib": "8192 200 1500"})  # Idle, but with enough in use to pass for a loaded model.
     rig.driver("580.95.05", 13000)
     monkeypatch.chdir(own_root.path)
+    monkeypatch.setattr("enginebench.launch.preflight.free_bytes", lambda _folder: 10**12)
     for name in "vllm", "sglang":
         rented.publish(name, tokenizer=str(tokenizer_folder), tpot_ms=0.5)
+    for path in own_root.recipes.glob("runs/*/*/*.yaml"):  # The site is built sooner without their pages.
+        if "cpu" not in path.parts[-2:]:
+            path.unlink()
+    for arguments in (
+        ("init",),
+        ("add", "."),
+        ("-c", "user.name=A", "-c", "user.email=a@example.com", "commit", "-m", "."),
+    ):
+        subprocess.run(["git", *arguments], check=True, capture_output=True)
     for recipe_id in write_recipes(own_root, choose_card(), print):  # The demo keeps files that exist.
         path = own_root.recipes / f"runs/{recipe_id}.yaml"
         short = {"pilot": False, "repeats": 2, "workloads": {"chat": {"concurrency": [2], "duration_s": 1}}}
         path.write_text("# @package _global_\n" + yaml.safe_dump(yaml.safe_load(path.read_text()) | short))
-    weights = {"HuggingFaceTB/SmolLM2-1.7B-Instruct": local_weights(tmp_path / "weights", tokenizer_folder)}
-    (own_root.path / "enginebench.local.yaml").write_text(json.dumps({"weights": weights}))
-
-    for path in own_root.recipes.glob("runs/*/*/*.yaml"):  # The site is built sooner without their pages.
-        if not path.stem.endswith("-demo"):
-            path.unlink()
+    pretend_downloaded(load_recipe(own_root, recipe_id).model, rented.cache, tokenizer_folder)
 
     outcome = command(capsys, "demo", "--gpu")
     assert outcome.status == 0, outcome.err
@@ -158,4 +163,8 @@ def test_a_rented_container_with_an_unknown_card_gets_a_comparison_and_a_site(
 
     more, submit = (shlex.split(line)[1:] for line in outcome.err.splitlines() if line.startswith("  enginebench "))
     assert command(capsys, *more, "--dry-run").out.count("to measure in 2 of 3 starts") == 2
-    assert submit == ["submit", "--results", str(own_root.path / "_demo/results")]
+    offered = command(capsys, *submit, "--dry-run", "--by", "ada")
+    assert offered.status == 0, offered.err
+    added = ["devices/rtx2080-super", "hardware/rtx2080-super", *(f"runs/{run.subject.recipe}" for run in runs)]
+    assert all(f"recipes/{name}.yaml" in offered.out for name in added)
+    assert all(f"{run.run_id}-by-ada" in offered.out for run in runs)

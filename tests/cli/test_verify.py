@@ -5,6 +5,7 @@ import pytest
 
 from enginebench.checks.loading import load_recipe
 from enginebench.cli.printing.verify import verification_text
+from enginebench.commands.context import Context
 from enginebench.commands.verify import (
     Verification,
     differences,
@@ -12,6 +13,7 @@ from enginebench.commands.verify import (
     judge_points,
     rebuild,
     unfamiliar_programs,
+    verify,
 )
 from enginebench.errors import BadInput
 from enginebench.launch.machine import Machine
@@ -21,9 +23,11 @@ from enginebench.results.batches import current
 from enginebench.results.identity import METHOD_VERSION
 from enginebench.results.schema import Failure, Gpu, Host, Launch, Subject
 from enginebench.results.store import ResultStore, read_run, write_run
+from tests.support.fake_gpus import H100, FakeGpus
 from tests.support.forge import withdraw
 from tests.support.processes import enginebench
 from tests.support.runs import healthy_repeat, point, run
+from tests.support.wheels import RentedContainer
 
 CPU, GPU = "smollm2-135m/cpu/llamacpp", "gpt-oss-20b/h100/vllm"
 SUBJECT = Subject(recipe="m/cpu/e", base_model="m", hardware="cpu", gpus=[])
@@ -181,6 +185,22 @@ def test_code_that_the_repository_does_not_name_needs_trust(own_root):
     done = enginebench("verify", path, cwd=own_root.path)
     assert done.returncode == 2
     assert "would run the image localhost/stranger" in done.stderr
+
+
+@pytest.mark.system
+def test_flags_that_load_code_run_outside_a_container_only_with_trust(own_root, tmp_path, monkeypatch):
+    FakeGpus(tmp_path, monkeypatch).nvidia(H100)
+    RentedContainer(tmp_path, monkeypatch)
+    monkeypatch.setattr("enginebench.launch.preflight.free_bytes", lambda _folder: 10**12)
+
+    def chooses_the_wheel(*overrides, trust):
+        said, path = [], publish(own_root, GPU, *overrides)
+        verify(Context(said.append, own_root.path), str(path), starts=1, save=None, trust=trust)
+        return any("stands in for the image" in line for line in said)
+
+    assert chooses_the_wheel(trust=False)
+    assert not chooses_the_wheel("engine.args.trust-remote-code=true", trust=False)
+    assert chooses_the_wheel("engine.args.trust-remote-code=true", trust=True)
 
 
 def test_a_name_that_is_no_result_is_refused_with_a_suggestion(own_root):

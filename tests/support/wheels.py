@@ -6,7 +6,10 @@ import shutil
 import sys
 import zipfile
 
+from enginebench.files import write_atomically
 from enginebench.launch import wheel
+from enginebench.launch.fetch.hashes import text_key
+from enginebench.launch.fetch.weights import CHECKPOINT_FILES
 from enginebench.recipe.root import PACKAGED
 from enginebench.recipe.yaml_file import read_yaml
 from tests.support.groups import BASIC_PROGRAMS
@@ -70,3 +73,10 @@ def local_weights(folder, tokenizer_folder):
     shutil.copytree(tokenizer_folder, folder, ignore=shutil.ignore_patterns("*.safetensors"))
     (folder / "model.safetensors").touch()
     return str(folder)
+
+
+def pretend_downloaded(model, cache, tokenizer_folder):
+    """Such a checkpoint as the model's own download, so that it is no local part of a run."""
+    folder = local_weights(cache / "snapshots" / model.revision, tokenizer_folder)
+    receipt = cache / "receipts" / text_key(model.repo, model.revision, CHECKPOINT_FILES)
+    write_atomically(receipt, json.dumps({"folder": folder, "files": ["model.safetensors", "tokenizer.json"]}))

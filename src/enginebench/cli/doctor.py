@@ -42,6 +42,8 @@ def doctor(
     else:
         _print_machine(report)
         _print_recipes(report)
+        if any(one.card.vendor == "nvidia" for one in report.gpus):
+            say("\n`enginebench demo --gpu` makes a first comparison, also on a card that no recipe names.")
     if write:
         path = write_hardware(context, "local" if name is None else name)
         say(f"Saved {path}. Use it with hardware={path.stem}.")
