@@ -13,14 +13,18 @@ from enginebench.commands.context import Context
 from enginebench.commands.demo import demo_on_gpu
 from enginebench.commands.demo_recipes import choose_card, write_recipes
 from enginebench.commands.dry_run import preview
+from enginebench.compare.verdicts import compare_rows
 from enginebench.errors import BadInput, RunFailure
 from enginebench.launch.host.cards import Card
 from enginebench.launch.preflight import kind_of
 from enginebench.measure.batch import succeeded
 from enginebench.recipe.devices import MIB, load_devices
 from enginebench.results.store import load_runs
+from tests.support import submitting
 from tests.support.catalogue import command
 from tests.support.fake_gpus import H100, RTX2080, RTX4090, FakeGpus
+from tests.support.scripted import word_tokenizer
+from tests.support.synthetic import rows_of
 from tests.support.wheels import RentedContainer, pretend_downloaded
 
 GTX1080 = {"name": "NVIDIA GeForce GTX 1080 Ti", "capability": "6.1", "memory_mib": "11264 100 1"}
@@ -66,7 +70,7 @@ def test_each_card_gets_recipes_that_fit_it_and_take_about_15_minutes(own_root, 
     recipes = [load_recipe(own_root, recipe_id) for recipe_id in ids]
     for recipe in recipes:
         assert not [problem for problem in check_recipe(own_root, recipe) if problem.severity == "error"]
-        assert not recipe.model.gated and recipe.workloads["chat"].concurrency == users
+        assert not recipe.model.gated and recipe.workloads["chat-fixed"].concurrency == users
         assert recipe.hardware.devices == [kind_of(found, load_devices(own_root))]
     assert recipes[0].settings == recipes[1].settings
     minutes = sum(one.measuring_s for one in preview(Context(print, own_root.path), ids, [()], force=False)) / 60
@@ -75,6 +79,16 @@ def test_each_card_gets_recipes_that_fit_it_and_take_about_15_minutes(own_root, 
     after = texts(own_root)
     assert after.items() > before.items()  # Files are added, and none is changed.
     assert write_recipes(own_root, found, pytest.fail) == ids and texts(own_root) == after
+
+
+def test_the_short_repeats_get_a_verdict_even_on_a_slow_card(own_root, tmp_path):
+    ids = write_recipes(own_root, card("NVIDIA GeForce RTX 2070", 8192, "7.5"), print)
+    quiet = ["probe=false", "pilot=false"]
+    runs = submitting.measure(own_root.path, word_tokenizer(tmp_path), dict(zip(ids, (20, 30), strict=True)), quiet)
+    rows = {(row.run.subject.engine, row.point.concurrency): row for row in rows_of(runs)}
+    for users in 2, 8:
+        verdict = compare_rows(rows["vllm", users], rows["sglang", users])
+        assert verdict.ratio and 1.3 < verdict.ratio.value < 1.6, verdict.reason
 
 
 def test_nothing_is_made_up_about_a_card_that_the_catalogue_lacks(own_root):
@@ -147,13 +161,13 @@ def test_a_rented_container_with_an_unknown_card_gets_a_comparison_a_site_and_ru
         subprocess.run(["git", *arguments], check=True, capture_output=True)
     for recipe_id in write_recipes(own_root, choose_card(), print):  # The demo keeps files that exist.
         path = own_root.recipes / f"runs/{recipe_id}.yaml"
-        short = {"pilot": False, "repeats": 2, "workloads": {"chat": {"concurrency": [2], "duration_s": 1}}}
+        short = {"pilot": False, "repeats": 2, "workloads": {"chat-fixed": {"concurrency": [2], "duration_s": 1}}}
         path.write_text("# @package _global_\n" + yaml.safe_dump(yaml.safe_load(path.read_text()) | short))
     pretend_downloaded(load_recipe(own_root, recipe_id).model, rented.cache, tokenizer_folder)
 
     outcome = command(capsys, "demo", "--gpu")
     assert outcome.status == 0, outcome.err
-    assert "vLLM" in outcome.out and "SGLang" in outcome.out
+    assert "vLLM" in outcome.out and "SGLang" in outcome.out and "No verdict" not in outcome.out
     runs = load_runs(own_root.path / "_demo/results").runs
     assert sorted(run.launch.wheel.partition("==")[0] for run in runs) == ["sglang", "vllm"]
     assert {(run.batch_id, run.subject.hardware, *run.overrides) for run in runs} == {

@@ -25,6 +25,7 @@ def test_every_workload_is_valid_on_real_llamacpp_at_a_small_size(own_root):
     changes = {
         "chat": shared,
         "chat-cpu": shared,
+        "chat-fixed": shared,
         "agent": small | {"prefix_share": 0.5},
         "multi-turn": shared | {"turns": 2, "turn_tokens": 20, "requests": 4},
         "json": small | {"output_tokens": 256, "concurrency": [1], "requests": 1},

@@ -23,6 +23,7 @@ LOADS = {
     "batch": {"concurrency": [64], "requests": 64},
     "chat": {"concurrency": [16], "requests": 16, "cache": ["cold", "warm"]},
     "chat-cpu": {"concurrency": [2], "duration_s": 1},
+    "chat-fixed": {"concurrency": [2], "requests": 2},
     "fixed": {"concurrency": [2]},
     "json": {"concurrency": [4], "requests": 4},
     "multi-turn": {"concurrency": [1], "requests": 5, "cache": ["cold", "warm"]},

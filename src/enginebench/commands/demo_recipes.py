@@ -26,10 +26,10 @@ from enginebench.text import Say
 from enginebench.text.versions import before
 
 ENGINES = ("vllm", "sglang")
-WORKLOAD = "chat"
+WORKLOAD = "chat-fixed"
 # The first model is taken whose cache has room for these users. Neither model is gated.
 CHOICES = (("qwen3-8b", 128), ("qwen3-8b", 32), ("smollm2-1.7b", 32), ("smollm2-1.7b", 8))
-REPEAT_S = 15
+CONTEXT_TOKENS = 2048  # With room for the probe of a model that reasons.
 LEAST_CAPABILITY = "7.5"  # SGLang's `load_model_utils.py` refuses older cards, and CUDA 13 has dropped them.
 LEAST_MEMORY_BYTES = 7.5 * GIB  # Some cards of 8 GB report a little less.
 SMALL_CARD_BYTES = 11 * GIB  # Below this, 15% of the memory would be too little for activations.
@@ -90,15 +90,16 @@ def write_recipes(root: Root, card: Card, say: Say) -> list[str]:
 
 def _keys(users: int, memory_bytes: int) -> dict[str, Any]:
     """Both engines get one share of the memory, since SGLang's own choice leaves a small card almost no cache."""
+    share = 0.75 if memory_bytes < SMALL_CARD_BYTES else 0.85
     return {
         "overload": False,
-        "settings": {"batch_size": users, "memory_share": 0.75 if memory_bytes < SMALL_CARD_BYTES else 0.85},
-        "workloads": {WORKLOAD: {"concurrency": [min(8, users // 4), users], "duration_s": REPEAT_S}},
+        "settings": {"context_tokens": CONTEXT_TOKENS, "batch_size": users, "memory_share": share},
+        "workloads": {WORKLOAD: {"concurrency": [min(8, users // 4), users]}},
     }
 
 
 def _has_room(recipe: Recipe, users: int) -> bool:
-    """Whether the cache holds a request of the mean length for each user, and their shared prompt once."""
+    """Whether the cache holds a request for each user, and their shared prompt once."""
     memory, workload = footprint(recipe), recipe.workloads[WORKLOAD]
     if memory is None:
         return False
