@@ -95,10 +95,9 @@ def test_a_kept_answer_has_the_text_of_events_that_are_alike(fields, kept):
 EVENT = wire(chunk(content="@"))
 
 
-def after_first_event(limit=10, read=None):
+def after_first_event(read=None):
     reader = StreamReader(Record(0, 0, None, 16, None), keep_answer=True)
     reader.feed(EVENT, 0)
-    reader.limit = limit
     return alike(read or chunked(EVENT), EVENT, reader), reader.record.chunk_times
 
 
@@ -123,9 +122,19 @@ def test_a_change_to_any_byte_around_the_text_goes_to_the_parser():
     assert [each for each in changed if shortcut.take(each, 1, 0)] == [read.replace(b"@", b"~")]
 
 
-def test_the_parser_gets_events_that_came_with_the_first_or_are_past_the_limit():
-    shortcut, _ = after_first_event(limit=3)
-    assert [shortcut.take(chunked(EVENT), now, 0) for now in range(4)] == [False, True, True, False]
+def test_the_parser_gets_events_that_came_with_the_one_before():
+    shortcut, _ = after_first_event()
+    assert [shortcut.take(chunked(EVENT), now, 0) for now in (0, 1, 1, 2)] == [False, True, False, True]
+
+
+@given(st.lists(st.floats(0, 0.02), min_size=1))
+def test_the_record_allows_for_the_delay_of_the_last_event_that_skipped_the_parser(delays_s):
+    reader = StreamReader(Record(0, 0, None, 16, None), keep_answer=False)
+    reader.feed(EVENT, 0)
+    shortcut = alike(chunked(EVENT), EVENT, reader)
+    for now, delay_s in enumerate(delays_s, 1):
+        assert shortcut.take(chunked(EVENT), now, delay_s)
+        assert delay_s <= reader.record.last_delay_s <= 0.02
 
 
 def test_events_that_are_alike_cannot_go_on_for_ever():

@@ -10,7 +10,7 @@ from enginebench.measure.tokens import arrived, recount
 
 
 def answer(times, tokens, **fields):
-    fields = {"ended": times[-1], "events": len(times), "answer": " word" * len(times)} | fields
+    fields = {"ended": times[-1], "answer": " word" * len(times)} | fields
     return Record(0, 0, 10, 10, 0, chunk_times=array("d", times), output_tokens=tokens, **fields)
 
 
@@ -56,7 +56,7 @@ def test_tpot_is_the_same_however_thirty_tokens_of_reasoning_are_sent(times, fie
     [
         (answer(steps(0, 8), 32), 8),
         (answer(steps(0, 8), 32, answer=" word" * 32), 32),
-        (answer(steps(0, 8), 32, events=32), 32),
+        (answer(steps(0, 8), 32, empty_events=24), 32),
         (answer(steps(0, 8), 32, finished=0.02 * 31), 32),
         (answer(list(np.zeros(8)), 32), 8),
     ],

@@ -141,5 +141,6 @@ class Bench:
             return record
         record.chunk_times = array("d", [self.now_s + self.serving.ttft_s(users), record.ended])
         record.answer, record.input_tokens = '"An answer that is also JSON."', turn.input_tokens
-        record.output_tokens = record.events = round(turn.output_tokens * self.serving.answer_share)
+        record.output_tokens = round(turn.output_tokens * self.serving.answer_share)
+        record.empty_events = record.output_tokens - len(record.chunk_times)
         return record

@@ -86,7 +86,7 @@ class SimulatedBench(Bench):
         record = request.record
         record.ended = record.finished = self.now_s
         record.input_tokens, record.output_tokens = record.input_asked or 1, len(record.chunk_times)
-        record.events, record.last, record.answer = record.output_tokens, request.last, '"JSON"'
+        record.last, record.answer = request.last, '"JSON"'
         if not request.last:
             self._send(phase, record.conversation, [*request.earlier, record], self.now_s)
         elif not phase.schedule and (following := next(users, None)) is not None:

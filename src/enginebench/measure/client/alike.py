@@ -1,10 +1,11 @@
 """Recording events that differ from the one before only in their text. Most do, and so need no parsing.
 
 A stream's state has left the CPU's caches by the time of its next token, and fetching it costs more than the work
-does. So the state here is small: a hash stands for the bytes around the text.
+does. So a token touches little besides the bytes around its text and the list of times.
 """
 
 import re
+from functools import lru_cache
 
 from enginebench.measure.client.records import Record
 from enginebench.measure.client.stream import StreamReader
@@ -13,6 +14,8 @@ PLAIN_BYTES = bytes(byte for byte in range(32, 127) if byte not in b'"\\')  # AS
 TEXT_FIELD = re.compile(rb'"(?:content|reasoning|reasoning_content)": ?"([%s]+)"' % re.escape(PLAIN_BYTES))
 MAX_EVENT_BYTES = 1024
 CRLF = b"\r\n"
+PARSE_ONE_IN = 1024  # The parser ends an answer that goes on for ever.
+USUAL_DELAY_S = 0.005  # The record allows for this much from the start, and is told only of longer delays.
 
 
 def _size_lines() -> dict[int, bytes]:
@@ -24,38 +27,33 @@ def _size_lines() -> dict[int, bytes]:
 SIZE_LINES = _size_lines()
 
 
+@lru_cache(maxsize=16)
+def _shared(tail: bytes) -> bytes:
+    """One copy for all streams, which therefore stays in the CPU's caches."""
+    return tail
+
+
 class Alike:
-    """Takes HTTP chunks that hold `head`, some plain text and `tail`, until the record has `limit` outputs.
+    """Takes HTTP chunks that hold `head`, some plain text and `tail`. The text is added to `kept`, if that is given."""
 
-    Their texts are added to `kept`, if that is given.
-    """
+    __slots__ = ("_head", "_kept", "_record", "_tail", "_times")
 
-    __slots__ = ("_first", "_hash", "_head_bytes", "_kept", "_limit", "_record", "_tail_bytes", "_times")
-
-    def __init__(self, head: bytes, tail: bytes, record: Record, limit: int, kept: list[str] | None) -> None:
-        self._hash, self._head_bytes, self._tail_bytes = hash(head + tail), len(head), len(tail)
-        self._record, self._times, self._first, self._limit = record, record.chunk_times, record.chunk_times[0], limit
-        self._kept = kept
+    def __init__(self, head: bytes, tail: bytes, record: Record, kept: list[str] | None) -> None:
+        self._head, self._tail, self._kept = head, _shared(tail), kept
+        self._record, self._times = record, record.chunk_times
+        record.last_delay_s = max(record.last_delay_s, USUAL_DELAY_S)
 
     def take(self, read: bytes, arrived: float, delay_s: float) -> bool:
         """Record the read as one output, if it is one such chunk."""
-        size = len(read)
-        line = SIZE_LINES.get(size)
-        if line is None:
+        line, head, tail, times = SIZE_LINES.get(len(read)), self._head, self._tail, self._times
+        if line is None or arrived <= times[-1] or len(times) % PARSE_ONE_IN == 0:
             return False
-        head = len(line)
-        start, end = head + self._head_bytes, size - self._tail_bytes
-        text, times = read[start:end], self._times
-        if not text or text.lstrip(PLAIN_BYTES):
-            return False
-        if read[:head] != line or hash(read[head:start] + read[end:]) != self._hash:
-            return False
-        if arrived <= self._first or len(times) >= self._limit:
+        text = read[len(line) + len(head) : -len(tail)]
+        if not text or text.lstrip(PLAIN_BYTES) or read != b"".join((line, head, text, tail)):
             return False
         times.append(arrived)
-        record = self._record
-        record.events += 1
-        record.last_delay_s = delay_s
+        if delay_s > USUAL_DELAY_S:
+            self._record.last_delay_s = delay_s
         if self._kept is not None:
             self._kept.append(text.decode())
         return True
@@ -71,4 +69,4 @@ def alike(read: bytes, event: bytes, reader: StreamReader) -> Alike | None:
         kept = reader.pieces_ending_in(text[1].decode())
         if kept is None or TEXT_FIELD.search(event, text.end()):
             return None
-    return Alike(event[: text.start(1)], event[text.end(1) :] + CRLF, reader.record, reader.limit, kept)
+    return Alike(event[: text.start(1)], event[text.end(1) :] + CRLF, reader.record, kept)

@@ -4,18 +4,14 @@ import asyncio
 import contextlib
 import socket
 import ssl
-import struct
 from time import monotonic
 from typing import Protocol
 
 from enginebench.measure.client.alike import Alike
-from enginebench.measure.client.poller import Poller, ask_for_receive_times
+from enginebench.measure.client.poller import READ_BYTES, TIMESPEC, Ancillary, Poller, ask_for_receive_times, read
 
-READ_BYTES = 1 << 16
 BACKLOG_BYTES = 1 << 15  # With this much unread, the kernel may have told the server to wait.
 DELIVERY_S = 0.001  # A packet is stamped a little before it can be read.
-TIMESPEC = struct.Struct("ll")
-STAMP_BYTES = socket.CMSG_SPACE(TIMESPEC.size)
 
 
 class Listener(Protocol):
@@ -63,20 +59,22 @@ class Connection:
         "_loop",
         "_overdue_at_write_s",
         "_poller",
-        "_socket",
         "_unsent",
+        "_written",
         "closed",
+        "socket",
         "write_delay_s",
     )
 
     def __init__(self, sock: socket.socket, poller: Poller) -> None:
-        self._socket, self._poller, self._loop = sock, poller, asyncio.get_running_loop()
+        self.socket, self._poller, self._loop = sock, poller, asyncio.get_running_loop()
         self._layers: tuple[Tls, ...] = ()  # Outermost first. There are two where a proxy has TLS of its own.
         self._listener: Listener | None = None
         self._alike: Alike | None = None
         self._unsent = memoryview(b"")
         self._overdue_at_write_s = 0.0
-        self._arrived = 0.0  # Nothing that is still unread came earlier.
+        self._written = 0.0  # When the request was.
+        self._arrived = 0.0  # The time given to the last read. No later read gets an earlier one.
         self._backlog_found = self._backlog_since = 0.0  # What follows a backlog can have waited as long as it did.
         self.write_delay_s = 0.0  # The most that the client added to the time of the last write.
         self.closed = False
@@ -85,11 +83,11 @@ class Connection:
 
     async def greet(self, data: bytes) -> None:
         """Send bytes that set the connection up, before any request."""
-        await self._loop.sock_sendall(self._socket, self._encrypt(data))
+        await self._loop.sock_sendall(self.socket, self._encrypt(data))
 
     async def reply(self) -> bytes:
         """The next bytes of the answer to `greet`."""
-        data = await self._loop.sock_recv(self._socket, READ_BYTES)
+        data = await self._loop.sock_recv(self.socket, READ_BYTES)
         if not data:
             raise ConnectionResetError("The connection was closed while it was being set up.")
         return self._decrypt(data)
@@ -111,15 +109,15 @@ class Connection:
     def request(self, data: bytes, listener: Listener) -> float:
         """Write a request whose answer goes to `listener`, and return the time of writing."""
         if self._listener is None:
-            self._poller.watch(self._socket, self)
+            self._poller.watch(self.socket, self)
         self._listener, self._alike = listener, None
         self._unsent = memoryview(self._encrypt(data))
-        sent = self._arrived = monotonic()
+        sent = self._written = self._arrived = monotonic()
         self._write()
         self.write_delay_s = monotonic() - sent
         if self._unsent:
             self._overdue_at_write_s = self._poller.overdue_s
-            self._loop.add_writer(self._socket.fileno(), self._write_more)
+            self._loop.add_writer(self.socket.fileno(), self._write_more)
         return sent
 
     @property
@@ -128,7 +126,7 @@ class Connection:
 
     def _write(self) -> None:
         try:
-            self._unsent = self._unsent[self._socket.send(self._unsent) :]
+            self._unsent = self._unsent[self.socket.send(self._unsent) :]
         except BlockingIOError:
             return
         except OSError:  # The next read has the server's refusal, if it gave one, and then the end.
@@ -139,29 +137,29 @@ class Connection:
     def _write_more(self) -> None:
         self._write()
         if not self._unsent:
-            self._loop.remove_writer(self._socket.fileno())
+            self._loop.remove_writer(self.socket.fileno())
             self.write_delay_s += self._poller.overdue_s - self._overdue_at_write_s
 
     def read(self) -> None:
-        """Pass on what has arrived. This runs for each token."""
-        if self.closed:
-            return
-        try:
-            data, stamps, _, _ = self._socket.recvmsg(READ_BYTES, STAMP_BYTES)
-        except OSError as error:
-            self._lose(error)
-            return
+        """Pass on what has arrived, without waiting for the poller."""
+        if not self.closed:
+            read([self])
+
+    def received(self, data: bytes, stamps: Ancillary, read_at: float) -> None:
+        """This runs for each token."""
         if not data:
-            self._lose(None)
+            self.lose(None)
             return
         poller = self._poller
-        arrived, exact = monotonic(), False
+        arrived, exact = read_at, False
         earliest = poller.emptied if poller.emptied > self._arrived else self._arrived
         if stamps:  # TCP gives the time of the last segment that was read.
             seconds, nanoseconds = TIMESPEC.unpack(stamps[0][2])
             stamp = seconds + poller.clock_offset_s + nanoseconds * 1e-9
             if earliest - DELIVERY_S <= stamp <= arrived:  # Otherwise the wall clock was set, or a packet was lost.
                 arrived, exact = stamp if stamp > earliest else earliest, True
+        if not exact:  # The time given to the read before may be later than that read, and than these bytes.
+            earliest = max(poller.emptied, self._written)
         self._arrived = arrived
         if self._backlog_found >= poller.emptied:
             earliest, exact = self._backlog_since, False
@@ -181,15 +179,15 @@ class Connection:
         try:
             data = self._decrypt(data)
         except ssl.SSLError as error:
-            self._lose(error)
+            self.lose(error)
             return
         ended = self._layers[-1].ended
         if data and (self._alike is None or not self._alike.take(data, arrived, delay_s)):
             self._pass_on(data, arrived, delay_s, exact and not ended)
         if ended:
-            self._lose(None)
+            self.lose(None)
 
-    def _lose(self, error: OSError | None) -> None:
+    def lose(self, error: OSError | None) -> None:
         listener = self._listener
         if listener and not isinstance(error, BlockingIOError):
             self.close()
@@ -210,8 +208,8 @@ class Connection:
             return
         self.closed = True
         if self._unsent:
-            self._loop.remove_writer(self._socket.fileno())
+            self._loop.remove_writer(self.socket.fileno())
         if self._listener is not None:
-            self._poller.forget(self._socket)
+            self._poller.forget(self.socket)
         self._listener = None
-        self._socket.close()
+        self.socket.close()

@@ -10,8 +10,11 @@ import os
 import select
 import selectors
 import socket
+import struct
 import sys
 import time
+from itertools import repeat
+from operator import attrgetter
 from typing import Protocol
 
 SO_TIMESTAMPNS = 35  # Linux's number for it. Python does not name it.
@@ -20,6 +23,11 @@ SOCKETS_PER_MS = 64  # With this many sockets, data no longer wakes the worker. 
 LONGEST_BUSY_PERIOD_MS = 2  # and with more of them less often, down to this.
 TIMER_RESOLUTION_S = 0.001  # libuv's.
 CLOCK_READING_S = 0.00005  # Reading both clocks takes longer only if the process is interrupted.
+READ_BYTES = 1 << 16
+TIMESPEC = struct.Struct("ll")
+STAMP_BYTES = socket.CMSG_SPACE(TIMESPEC.size)
+
+_socket_of = attrgetter("socket")
 
 
 def ask_for_receive_times(sock: socket.socket) -> None:
@@ -29,9 +37,34 @@ def ask_for_receive_times(sock: socket.socket) -> None:
             sock.setsockopt(socket.SOL_SOCKET, SO_TIMESTAMPNS, 1)
 
 
+Ancillary = list[tuple[int, int, bytes]]
+
+
 class Readable(Protocol):
-    def read(self) -> None:
-        """Read the socket, and act on what it held."""
+    socket: socket.socket
+
+    def received(self, data: bytes, stamps: Ancillary, read_at: float) -> None:
+        """Act on what `recvmsg` gave."""
+
+    def lose(self, error: OSError | None) -> None:
+        """The socket could not be read."""
+
+
+def read(sources: list[Readable]) -> None:
+    """Read all the sockets, and only then act on what they held.
+
+    The kernel's code and Python's push each other out of the CPU's caches, so taking turns for each token costs more.
+    """
+    while sources:
+        reads: list[tuple[bytes, Ancillary, int, object]] = []
+        try:
+            reads.extend(map(socket.socket.recvmsg, map(_socket_of, sources), repeat(READ_BYTES), repeat(STAMP_BYTES)))
+        except OSError as error:
+            sources[len(reads)].lose(error)
+        now = time.monotonic()
+        for source, (data, stamps, _, _) in zip(sources, reads, strict=False):
+            source.received(data, stamps, now)
+        sources = sources[len(reads) + 1 :]
 
 
 class Poller:
@@ -75,11 +108,9 @@ class Poller:
         self.emptied, self.looked = self.looked, now
         sources = self._sources
         if sys.platform == "linux":  # The selector's own `select` does much in Python for each socket.
-            for descriptor, _ in self._epoll.poll(0, len(sources) + 1):
-                sources[descriptor].read()
+            read([sources[descriptor] for descriptor, _ in self._epoll.poll(0, len(sources) + 1)])
         else:
-            for key, _ in self._selector.select(0):
-                sources[key.fd].read()
+            read([sources[key.fd] for key, _ in self._selector.select(0)])
 
     def _tick(self) -> None:
         self.look()

@@ -32,7 +32,7 @@ class Record:
     output_tokens: int | None = None
     cached_tokens: int | None = None
     reasoning_tokens: int | None = None  # Among the output tokens.
-    events: int = 0  # Those with a choice, whether or not they held output.
+    empty_events: int = 0  # Those with a choice, but with no output.
     # The most that the client's own delay can have added: before the request left, and to the first and last times.
     send_delay_s: float = 0.0
     first_delay_s: float = 0.0
@@ -46,6 +46,10 @@ class Record:
     reasoning: str | None = None
     tool_call: str | None = None
     reasoned: bool = False
+
+    @property
+    def events(self) -> int:
+        return len(self.chunk_times) + self.empty_events
 
 
 @dataclass(frozen=True, slots=True)

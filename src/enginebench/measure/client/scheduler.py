@@ -82,8 +82,14 @@ class Worker(WorkerProcess):  # type: ignore[misc]
 
     def _send_update(self, new_status: str, response: object, request: int, request_info: RequestInfo) -> None:
         """Only the end of a request is of use to us. GuideLLM would copy its state at each step before that."""
-        if new_status in ("completed", "errored"):
-            super()._send_update(new_status, response, request, request_info)
+        if new_status == "completed":
+            self.messaging.completed()
+        elif new_status == "errored":  # The backend records a server's faults itself, so this is one of ours.
+            self.messaging.failed(request_info.traceback)
+
+
+def _node(conversation: int | None) -> ConversationNode:
+    return ConversationNode(node_id="0", agent_id="0", request=conversation)
 
 
 class LocalMessaging:
@@ -95,6 +101,8 @@ class LocalMessaging:
         self.worker_index, self._conversations, self._backend = share.worker, conversations, backend
         self._next = next(conversations, None)
         self._in_flight = 0
+        # The times that count are in our records, so all requests can share the place where GuideLLM notes its own.
+        self._graph = ConversationGraph(graph_id="0", nodes={"0": _node(None)}, request_infos={"0": RequestInfo()})
         self.finished = asyncio.Event()
         self.error: str | None = None
         self._finish_if_idle()
@@ -118,18 +126,15 @@ class LocalMessaging:
             await asyncio.Future()  # Until the worker is shut down.
         conversation, self._next = self._next, next(self._conversations, None)
         self._in_flight += 1
-        node = ConversationNode(node_id="0", agent_id="0", request=conversation)
-        info = RequestInfo(request_id=str(conversation))
-        return ConversationGraph(graph_id=str(conversation), nodes={"0": node}, request_infos={"0": info})
+        return self._graph.model_copy(update={"nodes": {"0": _node(conversation)}})
 
-    def put_sync(self, update: tuple[object, int, RequestInfo], timeout: float | None = None) -> None:
-        info = update[2]
-        if info.status == "errored":  # The backend records a server's faults itself, so this is one of ours.
-            self.error = info.traceback
-            self.finished.set()
-        elif info.status == "completed":
-            self._in_flight -= 1
-            self._finish_if_idle()
+    def completed(self) -> None:
+        self._in_flight -= 1
+        self._finish_if_idle()
+
+    def failed(self, traceback: str) -> None:
+        self.error = traceback
+        self.finished.set()
 
 
 def _plan(share: WorkerShare, counter: int, start: float) -> tuple[SchedulingStrategy, int, Iterator[int]]:

@@ -32,7 +32,7 @@ def _read_usage(usage: dict[str, Any], record: Record) -> None:
 
 
 class StreamReader:
-    __slots__ = ("_done", "_other", "_reasoning", "_rest", "_text", "_tool", "keeps_answer", "limit", "record")
+    __slots__ = ("_done", "_limit", "_other", "_reasoning", "_rest", "_text", "_tool", "keeps_answer", "record")
 
     def __init__(self, record: Record, *, keep_answer: bool) -> None:
         self.record, self.keeps_answer = record, keep_answer
@@ -41,7 +41,7 @@ class StreamReader:
         self._text: list[str] = []
         self._tool: list[str] = []
         self._reasoning: list[str] = []
-        self.limit = 10 * record.output_asked + 10_000  # Ends a stream that never would.
+        self._limit = 10 * record.output_asked + 10_000  # Ends a stream that never would.
 
     @property
     def between_lines(self) -> bool:
@@ -78,7 +78,7 @@ class StreamReader:
             record.last_delay_s = delay_s
             if not before and (followed or self._rest or record.finished or not exact):
                 record.first_delay_s = delay_s
-        if len(self._rest) > MAX_LINE_BYTES or len(times) > self.limit:
+        if len(self._rest) > MAX_LINE_BYTES or len(times) > self._limit:
             raise StreamError("endless", ENDLESS)
         return self._done
 
@@ -96,9 +96,8 @@ class StreamReader:
                 raise StreamError("error_event", payload.decode(errors="replace").strip())
             if choices := event.get("choices"):
                 choice = choices[0]
-                record.events += 1
-                if delta := choice.get("delta"):
-                    self._delta(delta, now)
+                if not self._delta(choice.get("delta") or {}, now):
+                    record.empty_events += 1
                 if reason := choice.get("finish_reason"):
                     record.finish_reason, record.finished = str(reason)[:40], record.finished or now
             if usage := event.get("usage"):  # The last one counts: some engines send a running total.
@@ -109,7 +108,8 @@ class StreamReader:
             elif payload.strip():
                 raise StreamError("malformed", payload.decode(errors="replace").strip()) from None
 
-    def _delta(self, delta: dict[str, Any], now: float) -> None:
+    def _delta(self, delta: dict[str, Any], now: float) -> bool:
+        """Returns whether it held output."""
         record = self.record
         if delta.get("content"):
             if record.reasoned and record.first_answer is None:
@@ -117,13 +117,14 @@ class StreamReader:
         elif delta.get("reasoning") or delta.get("reasoning_content"):
             record.reasoned = True
         elif not delta.get("tool_calls"):
-            return  # A role, or nothing: not a token.
+            return False  # A role, or nothing: not a token.
         if self.keeps_answer:
             self._keep_text(delta)
         times = record.chunk_times
         if times and times[0] == now:
             record.first_chunk_events += 1
         times.append(now)
+        return True
 
     def _keep_text(self, delta: dict[str, Any]) -> None:
         self._text.append(str(delta.get("content") or ""))
