@@ -2,11 +2,14 @@
 
 import asyncio
 import gzip
+import socket
+import struct
 import time
 
 import pytest
 
 from enginebench.measure.client import sender as sender_module
+from enginebench.measure.client.connection import Connection
 from enginebench.measure.client_error import ttft_error_ms
 from enginebench.measure.summary import ttft_ms
 from tests.support.wire import ANSWER, LAST, STREAM, TOKEN, WHOLE, Wire, chunked, on_the_wire, record
@@ -184,6 +187,40 @@ async def test_without_the_kernels_times_a_late_read_counts_as_error(monkeypatch
     async with Wire() as wire:
         found, _, latest = await write_while_the_client_is_held_up(wire, STREAM + chunked(TOKEN))
     assert found.chunk_times[0] - found.first_delay_s <= latest < found.chunk_times[0] - 0.09
+
+
+@on_the_wire
+async def test_without_the_kernels_times_a_pause_after_a_read_counts_as_error_of_the_next(monkeypatch):
+    monkeypatch.setattr("enginebench.measure.client.connection.ask_for_receive_times", lambda _socket: None)
+    written, received = [], Connection.received
+
+    def after_a_pause(connection, data, stamps, _read_at):
+        if not written:
+            peer.socket.sendall(chunked(TOKEN) + chunked(LAST) + chunked(b""))
+            written.append(time.monotonic())
+            time.sleep(0.1)
+        received(connection, data, stamps, time.monotonic())
+
+    monkeypatch.setattr(Connection, "received", after_a_pause)
+    async with Wire() as wire:
+        sending, peer = await wire.begin()
+        await peer.write(STREAM)
+        found = await sending
+    assert found.chunk_times[0] - found.first_delay_s <= written[0] < found.chunk_times[0] - 0.09
+
+
+@on_the_wire
+async def test_a_broken_connection_costs_those_that_are_read_with_it_nothing():
+    async with Wire() as wire:
+        begun = [await wire.begin() for _ in range(6)]
+        for number, (_, peer) in enumerate(begun):
+            if number % 3 == 1:
+                peer.socket.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
+                peer.close()
+            else:
+                peer.socket.sendall(WHOLE)
+        found = [await sending for sending, _ in begun]
+    assert [each.answer or each.error.partition(":")[0] for each in found] == ["ab", "ConnectionResetError", "ab"] * 2
 
 
 @on_the_wire

@@ -6,7 +6,6 @@ at all its sockets every millisecond or two, which costs far less than being wok
 
 import asyncio
 import contextlib
-import os
 import select
 import selectors
 import socket
@@ -67,13 +66,20 @@ def read(sources: list[Readable]) -> None:
         sources = sources[len(reads) + 1 :]
 
 
+if sys.platform == "linux":
+    _Selector = select.epoll  # Python's selectors do much in Python for each socket.
+else:
+
+    class _Selector(selectors.DefaultSelector):
+        def poll(self, timeout: float, _most: int) -> list[tuple[int, int]]:
+            return [(key.fd, events) for key, events in self.select(timeout)]
+
+
 class Poller:
     def __init__(self) -> None:
         self._loop = asyncio.get_running_loop()
-        self._selector = selectors.DefaultSelector()
+        self._selector = _Selector()
         self._sources: dict[int, Readable] = {}
-        if sys.platform == "linux":
-            self._epoll = select.epoll.fromfd(os.dup(self._selector.fileno()))
         self._woken_by_data = False
         self._timer: asyncio.TimerHandle | None = None
         self._period_s = IDLE_PERIOD_S
@@ -92,11 +98,11 @@ class Poller:
         return self._overdue_s + max(0.0, time.monotonic() - self.looked - self._period_s - TIMER_RESOLUTION_S)
 
     def watch(self, sock: socket.socket, source: Readable) -> None:
-        self._selector.register(sock, selectors.EVENT_READ)
+        self._selector.register(sock.fileno(), selectors.EVENT_READ)  # EPOLLIN has the same value.
         self._sources[sock.fileno()] = source
 
     def forget(self, sock: socket.socket) -> None:
-        self._selector.unregister(sock)
+        self._selector.unregister(sock.fileno())
         del self._sources[sock.fileno()]
 
     def look(self) -> None:
@@ -107,10 +113,7 @@ class Poller:
             self.clock_offset_s = now - wall
         self.emptied, self.looked = self.looked, now
         sources = self._sources
-        if sys.platform == "linux":  # The selector's own `select` does much in Python for each socket.
-            read([sources[descriptor] for descriptor, _ in self._epoll.poll(0, len(sources) + 1)])
-        else:
-            read([sources[key.fd] for key, _ in self._selector.select(0)])
+        read([sources[descriptor] for descriptor, _ in self._selector.poll(0, len(sources) + 1)])
 
     def _tick(self) -> None:
         self.look()
@@ -132,6 +135,4 @@ class Poller:
             self._timer.cancel()
         self._wake_for_data(False)
         self._selector.close()
-        if sys.platform == "linux":
-            self._epoll.close()
         self._keeps_stamps_on.close()
