@@ -29,6 +29,10 @@ labels:
     card: rtx5090
     date: 2026-02-24
     caveats: ["An image had a floating tag, so its engine's version is unknown."]
+  - files: "*/Qwen3-Coder-30B-A3B-Instruct-AWQ/*_sglang_benchmark.txt"
+    caveats: ["SGLang was set to its moe_wna16 kernel, while vLLM chose its own."]
+  - files: "*/Qwen3-Coder-Next-FP8/*_sglang_benchmark.txt"
+    caveats: ["SGLang was set to Triton kernels, without its prefix cache. vLLM chose its own kernels."]
   - {of_weights: zai-org/GLM-4.6, precision: bf16}
   - compare: engine
     caveats: ["Rivals often ran on different machines of one type, and at different context limits."]

@@ -10,6 +10,7 @@ labels:
     engine: tgi
     version: sha-11d7af7
     command: >-
+      MODEL_ID=meta-llama/Llama-3.1-405B-Instruct ROCM_USE_FLASH_ATTN_V2_TRITON=true TRUST_REMOTE_CODE=true
       text-generation-launcher --port 8000 --num-shard 8 --sharded true --max-concurrent-requests 8192
       --max-total-tokens 130000 --max-input-tokens 125000
   - files: "*/vllm_raw.txt"

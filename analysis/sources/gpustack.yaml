@@ -12,20 +12,24 @@ labels:
   - {files: "*/h100*.md", card: h100}
   - {files: "*/h200*.md", card: h200}
   - {files: "*/910b*.md", card: ascend-910b}
-  # The pages have no dates. These are of the commits that first held each head-to-head whole.
-  - {files: "*/deepseek-r1/*", date: 2025-10-15, precision: fp8}
+  # The pages have no dates. These are the days on which each head-to-head was first committed whole.
+  - {files: "*/deepseek-r1/*", date: 2025-10-31, precision: fp8}
   - {files: "*/deepseek-v3.2/*", date: 2025-12-26, precision: fp8}
-  - {files: "*/glm-4.5-air/*", date: 2025-10-31}
-  - {files: "*/glm-4.x/*", date: 2025-10-15}
-  - {files: "*/glm-5.2/*", date: 2026-07-12}
-  - {files: "*/gpt-oss-120b/*", date: 2025-10-15, precision: mxfp4}
+  - {files: "*/glm-4.5-air/*", date: 2025-11-04}
+  - {files: "*/glm-4.x/*", date: 2025-10-31}
+  - {files: "*/glm-5.2/*", date: 2026-07-13}
+  - {files: "*/gpt-oss-120b/*", date: 2025-10-31, precision: mxfp4}
   - {files: "*/gpt-oss-20b/*", date: 2025-11-04, precision: mxfp4}
-  - {files: "*/910b.md", date: 2025-10-31}
-  - {files: "*/qwen3-8b/*", date: 2025-10-15}
+  - {files: "*/910b.md", date: 2025-11-04}
+  - {files: "*/qwen3-8b/*", date: 2025-10-31}
   - {files: "*/qwen3-235b-a22b/*", date: 2025-11-12}
   - {files: "*/qwen3-*", date: 2025-11-13}
   - {files: "*/qwen3.5-*", date: 2026-03-20}
   - files: "*/gpt-oss-120b/*"
     caveats: ["The page names two GPUs. A command without parallelism uses one, and is counted so."]
+  - files: "*/deepseek-v3.2/*"
+    caveats: ["The page goes on to tune each engine, and then SGLang leads on ShareGPT: 4,243 tok/s against vLLM's 3,004."]
+  - files: "*/910b.md"
+    caveats: ["MindIE's command is the page's shorthand. GPUStack turns it into MindIE's own configuration."]
   - precision: bf16
     caveats: ["Each figure is one run. The date is when it was published."]

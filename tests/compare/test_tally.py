@@ -30,6 +30,7 @@ def test_a_head_to_head_counts_once_at_its_heaviest_load_and_a_close_one_for_nob
     ]
     assert found.close == [CLOSE]
     assert (found.sweeps, found.overtaken, found.left_out) == (1, 1, 1)
+    assert found.by_authors == {"Some Lab": 3}
 
 
 def test_each_band_counts_the_heaviest_load_in_it():

@@ -2,7 +2,7 @@ import datetime
 
 import pytest
 
-from enginebench.importers.public.layouts.gpustack import FIXED_RATE, MISPASTED
+from enginebench.importers.public.layouts.gpustack import FIXED_RATE, MISPASTED, UNTUNED
 from tests.support.public_sources import block, figures, folded
 
 LAB = "docs/performance-lab"
@@ -47,7 +47,19 @@ def test_only_the_first_section_is_the_head_to_head(sources, heading):
     assert "16 of 1,000 requests to TensorRT-LLM failed at 1,000 prompts at once." in found.caveats
     line = int(load.results[0].url.rpartition("#L")[2])
     assert page.splitlines()[line + 3].endswith(" 1250.00")
-    assert sources.rows().keys() == {800, 1000, 1250, 5000}
+    assert UNTUNED in found.caveats
+    untuned = {tok_s: UNTUNED in row.run.source.publication.caveats for tok_s, row in sources.rows().items()}
+    assert untuned == {800: True, 1000: True, 1250: True, 5000: False}
+
+
+def test_a_stated_throughput_that_its_tokens_and_duration_contradict_is_shown_with_theirs(sources):
+    page = older_page(head_to_head(vllm=1000).replace(" 1000.00", " 1060.00"))
+    sources.read("gpustack", {f"{LAB}/qwen3-14b/h100.md": page})
+    [found] = sources.comparisons()
+    assert found.loads[0].results[0].output_tok_s == 1060
+    assert [caveat for caveat in found.caveats if "duration" in caveat] == [
+        "vLLM's figure at 1,000 prompts at once is the stated one. Its tokens and duration give 1,000 tok/s."
+    ]
 
 
 def test_a_failed_engine_lends_its_command_to_no_result(sources):

@@ -57,6 +57,13 @@ def test_deplodock_counts_the_gpus_of_all_replicas_and_a_copy_once(sources):
     assert sources.rows()[900].run.subject.gpus == ["h200"] * 8
 
 
+def test_deplodock_counts_the_failures_that_an_older_client_does_not_print(sources):
+    text = deplodock_result("vllm", "latest", 900, prompts=30).replace(f"{'Failed requests:':<41}0\n", "")
+    text += f"{'=' * 12} Benchmark Command {'=' * 12}\nvllm bench serve --num-prompts 40 --ignore-eos\n{'=' * 50}\n"
+    sources.read("deplodock", {"results/study/otter_vllm_benchmark.txt": text})
+    assert (sources.rows()[900].requests_failed, sources.rows()[900].status) == (10, "invalid")
+
+
 def suite(profile, tok_s, kv_type="fp8", options=""):
     config = {"kv_cache_dtype": kv_type, "enable_prefix_caching": False, "extra_vllm_args": options}
     meta = {"profile": profile, "model": "acme/Otter-7B", "vllm_version_reported": "0.26.0", "server_config": config}
@@ -79,7 +86,7 @@ def test_dgx_spark_compares_like_servers_at_fixed_users_and_says_that_fp4_ran_on
     assert sources.read("dgx-spark", files).points == 12
 
     [found] = sources.comparisons()
-    assert (found.varies, found.hardware, found.workload) == ("precision", "dgx-spark", "512 tokens in, 64 out")
+    assert (found.varies, found.hardware, found.workload) == ("precision", "dgx-spark", "512 tokens in, up to 64 out")
     assert [(load.load, figures(load)) for load in found.loads] == [
         ("1 user", [("vllm", "0.26.0", "nvfp4", 42), ("vllm", "0.26.0", "bf16", 21)]),
         ("10 users", [("vllm", "0.26.0", "nvfp4", 420), ("vllm", "0.26.0", "bf16", 210)]),

@@ -27,6 +27,7 @@ def fresh(tmp_path_factory):
     """The folder of a site with public figures and no results."""
     root = small_root(tmp_path_factory.mktemp("public"))
     publish(root, varied_public())
+    (root.path / "analysis/sources/some-lab.yaml").touch()
     root.results.mkdir()
     build_site(root, root.results, root.path / "_site", print)
     return root.path / "_site"
@@ -46,6 +47,7 @@ def test_the_lists_say_who_led_by_how_much_with_what_when_and_who_measured(fresh
     assert "https://example.org/lab/vllm.md" in page.links
     assert "Close: vLLM 1.02× TensorRT-LLM" in page.text
     assert "The leader changes with the load in 1 of 1 sweep." in page.text
+    assert "Counted: 3 by Some Lab." in page.text
     assert "is faster than" not in page.text
 
 
@@ -61,6 +63,8 @@ def test_a_page_has_every_load_the_commands_and_our_recipes(fresh):
     page = page_of(fresh, "llama-3.1-8b")
     assert "8 users SGLang 1.25× vLLM SGLang 0.1 500 vLLM 0.1 400" in page.text
     assert "sglang serve --theirs" in page.text
+    assert "at most three of its loads" in page.text
+    assert "at most three of its loads" not in page_of(fresh, "gpt-oss-20b").text
     assert "../recipes/llama-3.1-8b--h100--vllm.html" in page.links
     assert "enginebench run llama-3.1-8b/h100/sglang llama-3.1-8b/h100/vllm starts=3" in page.text
     assert "enginebench new" not in page.text

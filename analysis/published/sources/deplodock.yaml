@@ -147,6 +147,7 @@ comparisons:
   caveats:
   - An image had a floating tag, so its engine's version is unknown.
   - Rivals often ran on different machines of one type, and at different context limits.
+  - SGLang was set to its moe_wna16 kernel, while vLLM chose its own.
   - Where the source has several runs at one load, the figure is their median, or the faster middle one.
 - id: deplodock-qwen3-coder-next-rtxpro6000-server-random-4000-tokens-in-4000-out
   varies: engine
@@ -220,5 +221,6 @@ comparisons:
       weights: Qwen/Qwen3-Coder-Next-FP8
   caveats:
   - An image had a floating tag, so its engine's version is unknown.
+  - SGLang was set to Triton kernels, without its prefix cache. vLLM chose its own kernels.
   - Rivals often ran on different machines of one type, and at different context limits.
   - Where the source has several runs at one load, the figure is their median, or the faster middle one.

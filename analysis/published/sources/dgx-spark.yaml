@@ -5,11 +5,11 @@ credit:
   licence: CC BY 4.0
   url: https://github.com/djangodevreng/dgx-spark-benchmarks/tree/5636536703fb6fe6a4992f68162b93fa03e7f15e
 comparisons:
-- id: dgx-spark-gemma-4-26b-dgx-spark-1024-tokens-in-1024-out
+- id: dgx-spark-gemma-4-26b-dgx-spark-1024-tokens-in-up-to-1024-out
   varies: precision
   model: gemma-4-26b
   hardware: dgx-spark
-  workload: 1,024 tokens in, 1,024 out
+  workload: 1,024 tokens in, up to 1,024 out
   date: '2026-08-16'
   loads:
   - load: 1 user
@@ -78,11 +78,12 @@ comparisons:
   caveats:
   - NVFP4 ran on Marlin kernels, which compute in 16 bits. So this does not show native FP4.
   - llama-benchy times a batch from its first token to its last, and gives the mean of its runs.
-- id: dgx-spark-gemma-4-31b-dgx-spark-1024-tokens-in-1024-out
+  - Answers could end early, which lowers a batch's throughput, and not alike for each precision.
+- id: dgx-spark-gemma-4-31b-dgx-spark-1024-tokens-in-up-to-1024-out
   varies: precision
   model: gemma-4-31b
   hardware: dgx-spark
-  workload: 1,024 tokens in, 1,024 out
+  workload: 1,024 tokens in, up to 1,024 out
   date: '2026-08-16'
   loads:
   - load: 1 user
@@ -151,11 +152,12 @@ comparisons:
   caveats:
   - NVFP4 ran on Marlin kernels, which compute in 16 bits. So this does not show native FP4.
   - llama-benchy times a batch from its first token to its last, and gives the mean of its runs.
-- id: dgx-spark-nemotron-3-nano-30b-dgx-spark-1024-tokens-in-1024-out
+  - Answers could end early, which lowers a batch's throughput, and not alike for each precision.
+- id: dgx-spark-nemotron-3-nano-30b-dgx-spark-1024-tokens-in-up-to-1024-out
   varies: precision
   model: nemotron-3-nano-30b
   hardware: dgx-spark
-  workload: 1,024 tokens in, 1,024 out
+  workload: 1,024 tokens in, up to 1,024 out
   date: '2026-08-13'
   loads:
   - load: 1 user
@@ -251,11 +253,12 @@ comparisons:
   caveats:
   - NVFP4 ran on Marlin kernels, which compute in 16 bits. So this does not show native FP4.
   - llama-benchy times a batch from its first token to its last, and gives the mean of its runs.
-- id: dgx-spark-nemotron-3-nano-omni-30b-reasoning-dgx-spark-1024-tokens-in-1024-out
+  - Answers could end early, which lowers a batch's throughput, and not alike for each precision.
+- id: dgx-spark-nemotron-3-nano-omni-30b-reasoning-dgx-spark-1024-tokens-in-up-to-1024-out
   varies: precision
   model: nemotron-3-nano-omni-30b-reasoning
   hardware: dgx-spark
-  workload: 1,024 tokens in, 1,024 out
+  workload: 1,024 tokens in, up to 1,024 out
   date: '2026-08-07'
   loads:
   - load: 1 user
@@ -324,11 +327,12 @@ comparisons:
   caveats:
   - NVFP4 ran on Marlin kernels, which compute in 16 bits. So this does not show native FP4.
   - llama-benchy times a batch from its first token to its last, and gives the mean of its runs.
-- id: dgx-spark-qwen3.6-35b-dgx-spark-1024-tokens-in-1024-out
+  - Answers could end early, which lowers a batch's throughput, and not alike for each precision.
+- id: dgx-spark-qwen3.6-35b-dgx-spark-1024-tokens-in-up-to-1024-out
   varies: precision
   model: qwen3.6-35b
   hardware: dgx-spark
-  workload: 1,024 tokens in, 1,024 out
+  workload: 1,024 tokens in, up to 1,024 out
   date: '2026-08-14'
   loads:
   - load: 1 user
@@ -424,4 +428,5 @@ comparisons:
   caveats:
   - FP8 ran on Marlin kernels, which compute in 16 bits. So this does not show native FP8.
   - llama-benchy times a batch from its first token to its last, and gives the mean of its runs.
+  - Answers could end early, which lowers a batch's throughput, and not alike for each precision.
   - NVFP4 ran on Marlin kernels, which compute in 16 bits. So this does not show native FP4.

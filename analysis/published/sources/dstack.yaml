@@ -19,8 +19,9 @@ comparisons:
       version: sha-11d7af7
       precision: bf16
       output_tok_s: 12.2
-      command: text-generation-launcher --port 8000 --num-shard 8 --sharded true --max-concurrent-requests 8192 --max-total-tokens
-        130000 --max-input-tokens 125000
+      command: MODEL_ID=meta-llama/Llama-3.1-405B-Instruct ROCM_USE_FLASH_ATTN_V2_TRITON=true TRUST_REMOTE_CODE=true text-generation-launcher
+        --port 8000 --num-shard 8 --sharded true --max-concurrent-requests 8192 --max-total-tokens 130000 --max-input-tokens
+        125000
       url: https://github.com/dstackai/benchmarks/blob/06c957ab51572ca18db9c1f4bb254a9eb86df4d7/amd/tgi_vs_vllm/raw_data/tgi_raw.txt
       weights: meta-llama/Llama-3.1-405B-Instruct
     - engine: vllm
@@ -37,8 +38,9 @@ comparisons:
       version: sha-11d7af7
       precision: bf16
       output_tok_s: 25.36
-      command: text-generation-launcher --port 8000 --num-shard 8 --sharded true --max-concurrent-requests 8192 --max-total-tokens
-        130000 --max-input-tokens 125000
+      command: MODEL_ID=meta-llama/Llama-3.1-405B-Instruct ROCM_USE_FLASH_ATTN_V2_TRITON=true TRUST_REMOTE_CODE=true text-generation-launcher
+        --port 8000 --num-shard 8 --sharded true --max-concurrent-requests 8192 --max-total-tokens 130000 --max-input-tokens
+        125000
       url: https://github.com/dstackai/benchmarks/blob/06c957ab51572ca18db9c1f4bb254a9eb86df4d7/amd/tgi_vs_vllm/raw_data/tgi_raw.txt
       weights: meta-llama/Llama-3.1-405B-Instruct
     - engine: vllm
@@ -55,8 +57,9 @@ comparisons:
       version: sha-11d7af7
       precision: bf16
       output_tok_s: 31.26
-      command: text-generation-launcher --port 8000 --num-shard 8 --sharded true --max-concurrent-requests 8192 --max-total-tokens
-        130000 --max-input-tokens 125000
+      command: MODEL_ID=meta-llama/Llama-3.1-405B-Instruct ROCM_USE_FLASH_ATTN_V2_TRITON=true TRUST_REMOTE_CODE=true text-generation-launcher
+        --port 8000 --num-shard 8 --sharded true --max-concurrent-requests 8192 --max-total-tokens 130000 --max-input-tokens
+        125000
       url: https://github.com/dstackai/benchmarks/blob/06c957ab51572ca18db9c1f4bb254a9eb86df4d7/amd/tgi_vs_vllm/raw_data/tgi_raw.txt
       weights: meta-llama/Llama-3.1-405B-Instruct
     - engine: vllm
@@ -82,8 +85,9 @@ comparisons:
       version: sha-11d7af7
       precision: bf16
       output_tok_s: 22.27
-      command: text-generation-launcher --port 8000 --num-shard 8 --sharded true --max-concurrent-requests 8192 --max-total-tokens
-        130000 --max-input-tokens 125000
+      command: MODEL_ID=meta-llama/Llama-3.1-405B-Instruct ROCM_USE_FLASH_ATTN_V2_TRITON=true TRUST_REMOTE_CODE=true text-generation-launcher
+        --port 8000 --num-shard 8 --sharded true --max-concurrent-requests 8192 --max-total-tokens 130000 --max-input-tokens
+        125000
       url: https://github.com/dstackai/benchmarks/blob/06c957ab51572ca18db9c1f4bb254a9eb86df4d7/amd/tgi_vs_vllm/raw_data/tgi_raw.txt
       weights: meta-llama/Llama-3.1-405B-Instruct
     - engine: vllm
@@ -100,8 +104,9 @@ comparisons:
       version: sha-11d7af7
       precision: bf16
       output_tok_s: 360.44
-      command: text-generation-launcher --port 8000 --num-shard 8 --sharded true --max-concurrent-requests 8192 --max-total-tokens
-        130000 --max-input-tokens 125000
+      command: MODEL_ID=meta-llama/Llama-3.1-405B-Instruct ROCM_USE_FLASH_ATTN_V2_TRITON=true TRUST_REMOTE_CODE=true text-generation-launcher
+        --port 8000 --num-shard 8 --sharded true --max-concurrent-requests 8192 --max-total-tokens 130000 --max-input-tokens
+        125000
       url: https://github.com/dstackai/benchmarks/blob/06c957ab51572ca18db9c1f4bb254a9eb86df4d7/amd/tgi_vs_vllm/raw_data/tgi_raw.txt
       weights: meta-llama/Llama-3.1-405B-Instruct
     - engine: vllm
@@ -118,8 +123,9 @@ comparisons:
       version: sha-11d7af7
       precision: bf16
       output_tok_s: 852.79
-      command: text-generation-launcher --port 8000 --num-shard 8 --sharded true --max-concurrent-requests 8192 --max-total-tokens
-        130000 --max-input-tokens 125000
+      command: MODEL_ID=meta-llama/Llama-3.1-405B-Instruct ROCM_USE_FLASH_ATTN_V2_TRITON=true TRUST_REMOTE_CODE=true text-generation-launcher
+        --port 8000 --num-shard 8 --sharded true --max-concurrent-requests 8192 --max-total-tokens 130000 --max-input-tokens
+        125000
       url: https://github.com/dstackai/benchmarks/blob/06c957ab51572ca18db9c1f4bb254a9eb86df4d7/amd/tgi_vs_vllm/raw_data/tgi_raw.txt
       weights: meta-llama/Llama-3.1-405B-Instruct
     - engine: vllm

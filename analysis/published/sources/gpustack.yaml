@@ -10,7 +10,7 @@ comparisons:
   model: deepseek-r1-0528
   hardware: 8xh200
   workload: ShareGPT
-  date: '2025-10-15'
+  date: '2025-10-31'
   loads:
   - load: 1,000 prompts at once
     users: 1000
@@ -38,6 +38,7 @@ comparisons:
       url: https://github.com/gpustack/gpustack/blob/47277d79f4a5bae12a2d25e9ecbed2a2177a5f2d/docs/performance-lab/deepseek-r1/h200.md?plain=1#L157
       weights: deepseek-ai/DeepSeek-R1-0528
   caveats:
+  - The engines ran untuned, with little but their defaults. Tuning can change the order.
   - Each figure is one run. The date is when it was published.
 - id: gpustack-deepseek-v3.2-8xh200-sharegpt
   varies: engine
@@ -74,6 +75,8 @@ comparisons:
       url: https://github.com/gpustack/gpustack/blob/47277d79f4a5bae12a2d25e9ecbed2a2177a5f2d/docs/performance-lab/deepseek-v3.2/h200.md?plain=1#L170
       weights: deepseek-ai/DeepSeek-V3.2
   caveats:
+  - The engines ran untuned, with little but their defaults. Tuning can change the order.
+  - 'The page goes on to tune each engine, and then SGLang leads on ShareGPT: 4,243 tok/s against vLLM''s 3,004.'
   - Each figure is one run. The date is when it was published.
   - 16 of 1,000 requests to TensorRT-LLM failed at 1,000 prompts at once.
 - id: gpustack-glm-4.5-air-4xa100-sharegpt
@@ -81,7 +84,7 @@ comparisons:
   model: glm-4.5-air
   hardware: 4xa100
   workload: ShareGPT
-  date: '2025-10-31'
+  date: '2025-11-04'
   loads:
   - load: 1,000 prompts at once
     users: 1000
@@ -101,13 +104,14 @@ comparisons:
       url: https://github.com/gpustack/gpustack/blob/47277d79f4a5bae12a2d25e9ecbed2a2177a5f2d/docs/performance-lab/glm-4.5-air/a100.md?plain=1#L91
       weights: zai-org/GLM-4.5-Air
   caveats:
+  - The engines ran untuned, with little but their defaults. Tuning can change the order.
   - Each figure is one run. The date is when it was published.
 - id: gpustack-glm-4.5-air-4xh100-sharegpt
   varies: engine
   model: glm-4.5-air
   hardware: 4xh100
   workload: ShareGPT
-  date: '2025-10-31'
+  date: '2025-11-04'
   loads:
   - load: 1,000 prompts at once
     users: 1000
@@ -127,13 +131,14 @@ comparisons:
       url: https://github.com/gpustack/gpustack/blob/47277d79f4a5bae12a2d25e9ecbed2a2177a5f2d/docs/performance-lab/glm-4.5-air/h100.md?plain=1#L92
       weights: zai-org/GLM-4.5-Air
   caveats:
+  - The engines ran untuned, with little but their defaults. Tuning can change the order.
   - Each figure is one run. The date is when it was published.
 - id: gpustack-glm-4.6-8xh100-sharegpt
   varies: engine
   model: glm-4.6
   hardware: 8xh100
   workload: ShareGPT
-  date: '2025-10-15'
+  date: '2025-10-31'
   loads:
   - load: 1,000 prompts at once
     users: 1000
@@ -153,13 +158,14 @@ comparisons:
       url: https://github.com/gpustack/gpustack/blob/47277d79f4a5bae12a2d25e9ecbed2a2177a5f2d/docs/performance-lab/glm-4.x/h100.md?plain=1#L79
       weights: zai-org/GLM-4.6-FP8
   caveats:
+  - The engines ran untuned, with little but their defaults. Tuning can change the order.
   - Each figure is one run. The date is when it was published.
 - id: gpustack-glm-4.6-8xh200-sharegpt
   varies: engine
   model: glm-4.6
   hardware: 8xh200
   workload: ShareGPT
-  date: '2025-10-15'
+  date: '2025-10-31'
   loads:
   - load: 1,000 prompts at once
     users: 1000
@@ -179,13 +185,14 @@ comparisons:
       url: https://github.com/gpustack/gpustack/blob/47277d79f4a5bae12a2d25e9ecbed2a2177a5f2d/docs/performance-lab/glm-4.x/h200.md?plain=1#L91
       weights: zai-org/GLM-4.6
   caveats:
+  - The engines ran untuned, with little but their defaults. Tuning can change the order.
   - Each figure is one run. The date is when it was published.
 - id: gpustack-glm-5.2-8xh200-random-8192-tokens-in-1024-out
   varies: engine
   model: glm-5.2
   hardware: 8xh200
   workload: Random, 8,192 tokens in, 1,024 out
-  date: '2026-07-12'
+  date: '2026-07-13'
   loads:
   - load: 512 users
     users: 512
@@ -209,6 +216,7 @@ comparisons:
       url: https://github.com/gpustack/gpustack/blob/47277d79f4a5bae12a2d25e9ecbed2a2177a5f2d/docs/performance-lab/glm-5.2/h200.md?plain=1#L133
       weights: zai-org/GLM-5.2-FP8
   caveats:
+  - The engines ran untuned, with little but their defaults. Tuning can change the order.
   - The client's latencies are implausible, so only its throughput is taken.
   - Each figure is one run. The date is when it was published.
 - id: gpustack-gpt-oss-120b-a100-sharegpt
@@ -216,7 +224,7 @@ comparisons:
   model: gpt-oss-120b
   hardware: a100
   workload: ShareGPT
-  date: '2025-10-15'
+  date: '2025-10-31'
   loads:
   - load: 1,000 prompts at once
     users: 1000
@@ -236,6 +244,7 @@ comparisons:
       url: https://github.com/gpustack/gpustack/blob/47277d79f4a5bae12a2d25e9ecbed2a2177a5f2d/docs/performance-lab/gpt-oss-120b/a100.md?plain=1#L124
       weights: openai/gpt-oss-120b
   caveats:
+  - The engines ran untuned, with little but their defaults. Tuning can change the order.
   - The page names two GPUs. A command without parallelism uses one, and is counted so.
   - Each figure is one run. The date is when it was published.
 - id: gpustack-gpt-oss-120b-h100-sharegpt
@@ -243,7 +252,7 @@ comparisons:
   model: gpt-oss-120b
   hardware: h100
   workload: ShareGPT
-  date: '2025-10-15'
+  date: '2025-10-31'
   loads:
   - load: 1,000 prompts at once
     users: 1000
@@ -270,6 +279,7 @@ comparisons:
       url: https://github.com/gpustack/gpustack/blob/47277d79f4a5bae12a2d25e9ecbed2a2177a5f2d/docs/performance-lab/gpt-oss-120b/h100.md?plain=1#L120
       weights: openai/gpt-oss-120b
   caveats:
+  - The engines ran untuned, with little but their defaults. Tuning can change the order.
   - The page names two GPUs. A command without parallelism uses one, and is counted so.
   - Each figure is one run. The date is when it was published.
 - id: gpustack-gpt-oss-20b-a100-sharegpt
@@ -297,6 +307,7 @@ comparisons:
       url: https://github.com/gpustack/gpustack/blob/47277d79f4a5bae12a2d25e9ecbed2a2177a5f2d/docs/performance-lab/gpt-oss-20b/a100.md?plain=1#L124
       weights: openai/gpt-oss-20b
   caveats:
+  - The engines ran untuned, with little but their defaults. Tuning can change the order.
   - Each figure is one run. The date is when it was published.
 - id: gpustack-gpt-oss-20b-h100-sharegpt
   varies: engine
@@ -330,6 +341,7 @@ comparisons:
       url: https://github.com/gpustack/gpustack/blob/47277d79f4a5bae12a2d25e9ecbed2a2177a5f2d/docs/performance-lab/gpt-oss-20b/h100.md?plain=1#L122
       weights: openai/gpt-oss-20b
   caveats:
+  - The engines ran untuned, with little but their defaults. Tuning can change the order.
   - Each figure is one run. The date is when it was published.
 - id: gpustack-qwen3-14b-a100-sharegpt
   varies: engine
@@ -363,6 +375,7 @@ comparisons:
       url: https://github.com/gpustack/gpustack/blob/47277d79f4a5bae12a2d25e9ecbed2a2177a5f2d/docs/performance-lab/qwen3-14b/a100.md?plain=1#L91
       weights: Qwen/Qwen3-14B
   caveats:
+  - The engines ran untuned, with little but their defaults. Tuning can change the order.
   - Each figure is one run. The date is when it was published.
 - id: gpustack-qwen3-14b-h100-sharegpt
   varies: engine
@@ -396,6 +409,7 @@ comparisons:
       url: https://github.com/gpustack/gpustack/blob/47277d79f4a5bae12a2d25e9ecbed2a2177a5f2d/docs/performance-lab/qwen3-14b/h100.md?plain=1#L90
       weights: Qwen/Qwen3-14B
   caveats:
+  - The engines ran untuned, with little but their defaults. Tuning can change the order.
   - Each figure is one run. The date is when it was published.
 - id: gpustack-qwen3-235b-2507-8xa100-sharegpt
   varies: engine
@@ -422,6 +436,7 @@ comparisons:
       url: https://github.com/gpustack/gpustack/blob/47277d79f4a5bae12a2d25e9ecbed2a2177a5f2d/docs/performance-lab/qwen3-235b-a22b/a100.md?plain=1#L91
       weights: Qwen/Qwen3-235B-A22B-Instruct-2507
   caveats:
+  - The engines ran untuned, with little but their defaults. Tuning can change the order.
   - Each figure is one run. The date is when it was published.
 - id: gpustack-qwen3-235b-2507-8xh100-sharegpt
   varies: engine
@@ -449,6 +464,7 @@ comparisons:
       weights: Qwen/Qwen3-235B-A22B-Instruct-2507
   caveats:
   - 16 of 1,000 requests to vLLM failed at 1,000 prompts at once.
+  - The engines ran untuned, with little but their defaults. Tuning can change the order.
   - Each figure is one run. The date is when it was published.
   - 16 of 1,000 requests to SGLang failed at 1,000 prompts at once.
 - id: gpustack-qwen3-32b-a100-sharegpt
@@ -483,6 +499,7 @@ comparisons:
       url: https://github.com/gpustack/gpustack/blob/47277d79f4a5bae12a2d25e9ecbed2a2177a5f2d/docs/performance-lab/qwen3-32b/a100.md?plain=1#L124
       weights: Qwen/Qwen3-32B
   caveats:
+  - The engines ran untuned, with little but their defaults. Tuning can change the order.
   - Each figure is one run. The date is when it was published.
 - id: gpustack-qwen3-32b-h100-sharegpt
   varies: engine
@@ -516,13 +533,14 @@ comparisons:
       url: https://github.com/gpustack/gpustack/blob/47277d79f4a5bae12a2d25e9ecbed2a2177a5f2d/docs/performance-lab/qwen3-32b/h100.md?plain=1#L123
       weights: Qwen/Qwen3-32B
   caveats:
+  - The engines ran untuned, with little but their defaults. Tuning can change the order.
   - Each figure is one run. The date is when it was published.
 - id: gpustack-qwen3-8b-ascend-910b-sharegpt
   varies: engine
   model: qwen3-8b
   hardware: ascend-910b
   workload: ShareGPT
-  date: '2025-10-31'
+  date: '2025-11-04'
   loads:
   - load: 1,000 prompts at once
     users: 1000
@@ -542,13 +560,15 @@ comparisons:
       url: https://github.com/gpustack/gpustack/blob/47277d79f4a5bae12a2d25e9ecbed2a2177a5f2d/docs/performance-lab/qwen3-8b/910b.md?plain=1#L90
       weights: Qwen/Qwen3-8B
   caveats:
+  - The engines ran untuned, with little but their defaults. Tuning can change the order.
+  - MindIE's command is the page's shorthand. GPUStack turns it into MindIE's own configuration.
   - Each figure is one run. The date is when it was published.
 - id: gpustack-qwen3-8b-h100-sharegpt
   varies: engine
   model: qwen3-8b
   hardware: h100
   workload: ShareGPT
-  date: '2025-10-15'
+  date: '2025-10-31'
   loads:
   - load: 4 users
     users: 4
@@ -575,6 +595,7 @@ comparisons:
       url: https://github.com/gpustack/gpustack/blob/47277d79f4a5bae12a2d25e9ecbed2a2177a5f2d/docs/performance-lab/qwen3-8b/h100-latency.md?plain=1#L154
       weights: Qwen/Qwen3-8B
   caveats:
+  - The engines ran untuned, with little but their defaults. Tuning can change the order.
   - Each figure is one run. The date is when it was published.
 - id: gpustack-qwen3.5-35b-h200-sharegpt
   varies: engine
@@ -607,6 +628,8 @@ comparisons:
       url: https://github.com/gpustack/gpustack/blob/47277d79f4a5bae12a2d25e9ecbed2a2177a5f2d/docs/performance-lab/qwen3.5-35b-a3b/h200.md?plain=1#L194
       weights: Qwen/Qwen3.5-35B-A3B
   caveats:
+  - vLLM's figure at 512 users is the stated one. Its tokens and duration give 3,979 tok/s.
+  - The engines ran untuned, with little but their defaults. Tuning can change the order.
   - The client's latencies are implausible, so only its throughput is taken.
   - Each figure is one run. The date is when it was published.
 - id: gpustack-qwen3.5-35b-h200-sharegpt-rate
@@ -640,6 +663,7 @@ comparisons:
       url: https://github.com/gpustack/gpustack/blob/47277d79f4a5bae12a2d25e9ecbed2a2177a5f2d/docs/performance-lab/qwen3.5-35b-a3b/h200-latency.md?plain=1#L169
       weights: Qwen/Qwen3.5-35B-A3B
   caveats:
+  - The engines ran untuned, with little but their defaults. Tuning can change the order.
   - The client's latencies are implausible, so only its throughput is taken.
   - Requests came at a fixed rate, which limits throughput. So the ratio does not show capacity.
   - Each figure is one run. The date is when it was published.
@@ -674,6 +698,7 @@ comparisons:
       url: https://github.com/gpustack/gpustack/blob/47277d79f4a5bae12a2d25e9ecbed2a2177a5f2d/docs/performance-lab/qwen3.5-9b/h100.md?plain=1#L162
       weights: Qwen/Qwen3.5-9B
   caveats:
+  - The engines ran untuned, with little but their defaults. Tuning can change the order.
   - The client's latencies are implausible, so only its throughput is taken.
   - Each figure is one run. The date is when it was published.
 - id: gpustack-qwen3.5-9b-h100-sharegpt-rate
@@ -707,6 +732,7 @@ comparisons:
       url: https://github.com/gpustack/gpustack/blob/47277d79f4a5bae12a2d25e9ecbed2a2177a5f2d/docs/performance-lab/qwen3.5-9b/h100-latency.md?plain=1#L171
       weights: Qwen/Qwen3.5-9B
   caveats:
+  - The engines ran untuned, with little but their defaults. Tuning can change the order.
   - The client's latencies are implausible, so only its throughput is taken.
   - Requests came at a fixed rate, which limits throughput. So the ratio does not show capacity.
   - Each figure is one run. The date is when it was published.

@@ -19,7 +19,7 @@ comparisons:
       version: 0.22.1
       precision: awq
       output_tok_s: 222.0
-      command: python scripts/run_throughput.py --only gemma4_26b_a4b_it__int4_awq
+      command: make throughput
       url: https://github.com/sch0tten/nvfp4-benchmark/blob/4ea3103ecb5cdc5988d9825e55d061aebc9b6d75/results/tables/throughput.csv
       weights: cyankiwi/gemma-4-26B-A4B-it-AWQ-4bit
       quality: 0.5873
@@ -27,7 +27,7 @@ comparisons:
       version: 0.22.1
       precision: fp8
       output_tok_s: 200.1
-      command: python scripts/run_throughput.py --only gemma4_26b_a4b_it__fp8
+      command: make throughput
       url: https://github.com/sch0tten/nvfp4-benchmark/blob/4ea3103ecb5cdc5988d9825e55d061aebc9b6d75/results/tables/throughput.csv
       weights: RedHatAI/gemma-4-26B-A4B-it-FP8-Dynamic
       quality: 0.603
@@ -35,7 +35,7 @@ comparisons:
       version: 0.22.1
       precision: nvfp4
       output_tok_s: 179.84
-      command: python scripts/run_throughput.py --only gemma4_26b_a4b_it__nvfp4
+      command: make throughput
       url: https://github.com/sch0tten/nvfp4-benchmark/blob/4ea3103ecb5cdc5988d9825e55d061aebc9b6d75/results/tables/throughput.csv
       weights: nvidia/Gemma-4-26B-A4B-NVFP4
       quality: 0.6193
@@ -43,15 +43,17 @@ comparisons:
       version: 0.22.1
       precision: bf16
       output_tok_s: 151.71
-      command: python scripts/run_throughput.py --only gemma4_26b_a4b_it__bf16
+      command: make throughput
       url: https://github.com/sch0tten/nvfp4-benchmark/blob/4ea3103ecb5cdc5988d9825e55d061aebc9b6d75/results/tables/throughput.csv
       weights: google/gemma-4-26B-A4B-it
       quality: 0.6062
   caveats:
-  - A model's TTFT barely grew with the prompt, which looks like cache hits. It is left out.
+  - TTFT barely grew with the prompt, which looks like cache hits. So TTFT is left out.
   - One stream with no server. The figure is the rate after the first token, as the median of three runs.
-  - Each quantisation is another maker's, and keeps other layers in BF16.
+  - The quantised weights come from several makers, who leave different layers in BF16.
   - Quality is the mean of five tasks. Compare it only within one model.
+  - The NVFP4 weights bring an FP8 KV cache, so more than the weights differs.
+  - Do not rank these by quality. Every precision fell into loops on the two coding tasks, which the mean includes.
 - id: nvfp4-benchmark-gemma-4-31b-rtxpro6000-maxq-128-tokens-in-256-out
   varies: precision
   model: gemma-4-31b
@@ -66,7 +68,7 @@ comparisons:
       version: 0.22.1
       precision: awq
       output_tok_s: 63.85
-      command: python scripts/run_throughput.py --only gemma4_31b_it__int4_awq
+      command: make throughput
       url: https://github.com/sch0tten/nvfp4-benchmark/blob/4ea3103ecb5cdc5988d9825e55d061aebc9b6d75/results/tables/throughput.csv
       weights: QuantTrio/gemma-4-31B-it-AWQ
       quality: 0.8668
@@ -74,7 +76,7 @@ comparisons:
       version: 0.22.1
       precision: fp8
       output_tok_s: 42.03
-      command: python scripts/run_throughput.py --only gemma4_31b_it__fp8
+      command: make throughput
       url: https://github.com/sch0tten/nvfp4-benchmark/blob/4ea3103ecb5cdc5988d9825e55d061aebc9b6d75/results/tables/throughput.csv
       weights: RedHatAI/gemma-4-31B-it-FP8-block
       quality: 0.8707
@@ -82,7 +84,7 @@ comparisons:
       version: 0.22.1
       precision: nvfp4
       output_tok_s: 40.81
-      command: python scripts/run_throughput.py --only gemma4_31b_it__nvfp4
+      command: make throughput
       url: https://github.com/sch0tten/nvfp4-benchmark/blob/4ea3103ecb5cdc5988d9825e55d061aebc9b6d75/results/tables/throughput.csv
       weights: nvidia/Gemma-4-31B-IT-NVFP4
       quality: 0.8692
@@ -90,15 +92,16 @@ comparisons:
       version: 0.22.1
       precision: bf16
       output_tok_s: 22.27
-      command: python scripts/run_throughput.py --only gemma4_31b_it__bf16
+      command: make throughput
       url: https://github.com/sch0tten/nvfp4-benchmark/blob/4ea3103ecb5cdc5988d9825e55d061aebc9b6d75/results/tables/throughput.csv
       weights: google/gemma-4-31B-it
       quality: 0.8753
   caveats:
-  - A model's TTFT barely grew with the prompt, which looks like cache hits. It is left out.
+  - TTFT barely grew with the prompt, which looks like cache hits. So TTFT is left out.
   - One stream with no server. The figure is the rate after the first token, as the median of three runs.
-  - Each quantisation is another maker's, and keeps other layers in BF16.
+  - The quantised weights come from several makers, who leave different layers in BF16.
   - Quality is the mean of five tasks. Compare it only within one model.
+  - The NVFP4 weights bring an FP8 KV cache, so more than the weights differs.
 - id: nvfp4-benchmark-qwen3.6-27b-rtxpro6000-maxq-128-tokens-in-256-out
   varies: precision
   model: qwen3.6-27b
@@ -113,7 +116,7 @@ comparisons:
       version: 0.22.1
       precision: awq
       output_tok_s: 69.02
-      command: python scripts/run_throughput.py --only qwen3_6_27b__int4_awq
+      command: make throughput
       url: https://github.com/sch0tten/nvfp4-benchmark/blob/4ea3103ecb5cdc5988d9825e55d061aebc9b6d75/results/tables/throughput.csv
       weights: QuantTrio/Qwen3.6-27B-AWQ
       quality: 0.7797
@@ -121,7 +124,7 @@ comparisons:
       version: 0.22.1
       precision: nvfp4
       output_tok_s: 55.55
-      command: python scripts/run_throughput.py --only qwen3_6_27b__nvfp4
+      command: make throughput
       url: https://github.com/sch0tten/nvfp4-benchmark/blob/4ea3103ecb5cdc5988d9825e55d061aebc9b6d75/results/tables/throughput.csv
       weights: unsloth/Qwen3.6-27B-NVFP4
       quality: 0.7781
@@ -129,7 +132,7 @@ comparisons:
       version: 0.22.1
       precision: fp8
       output_tok_s: 48.77
-      command: python scripts/run_throughput.py --only qwen3_6_27b__fp8
+      command: make throughput
       url: https://github.com/sch0tten/nvfp4-benchmark/blob/4ea3103ecb5cdc5988d9825e55d061aebc9b6d75/results/tables/throughput.csv
       weights: Qwen/Qwen3.6-27B-FP8
       quality: 0.7881
@@ -137,13 +140,13 @@ comparisons:
       version: 0.22.1
       precision: bf16
       output_tok_s: 26.67
-      command: python scripts/run_throughput.py --only qwen3_6_27b__bf16
+      command: make throughput
       url: https://github.com/sch0tten/nvfp4-benchmark/blob/4ea3103ecb5cdc5988d9825e55d061aebc9b6d75/results/tables/throughput.csv
       weights: Qwen/Qwen3.6-27B
       quality: 0.7837
   caveats:
   - One stream with no server. The figure is the rate after the first token, as the median of three runs.
-  - Each quantisation is another maker's, and keeps other layers in BF16.
+  - The quantised weights come from several makers, who leave different layers in BF16.
   - Quality is the mean of five tasks. Compare it only within one model.
 - id: nvfp4-benchmark-qwen3.6-35b-rtxpro6000-maxq-128-tokens-in-256-out
   varies: precision
@@ -159,7 +162,7 @@ comparisons:
       version: 0.22.1
       precision: nvfp4
       output_tok_s: 226.31
-      command: python scripts/run_throughput.py --only qwen3_6_35b_a3b__nvfp4
+      command: make arm12
       url: https://github.com/sch0tten/nvfp4-benchmark/blob/4ea3103ecb5cdc5988d9825e55d061aebc9b6d75/results/tables/throughput.csv
       weights: nvidia/Qwen3.6-35B-A3B-NVFP4
       quality: 0.7661
@@ -167,7 +170,7 @@ comparisons:
       version: 0.22.1
       precision: fp8
       output_tok_s: 221.38
-      command: python scripts/run_throughput.py --only qwen3_6_35b_a3b__fp8
+      command: make throughput
       url: https://github.com/sch0tten/nvfp4-benchmark/blob/4ea3103ecb5cdc5988d9825e55d061aebc9b6d75/results/tables/throughput.csv
       weights: Qwen/Qwen3.6-35B-A3B-FP8
       quality: 0.7704
@@ -175,7 +178,7 @@ comparisons:
       version: 0.22.1
       precision: awq
       output_tok_s: 194.18
-      command: python scripts/run_throughput.py --only qwen3_6_35b_a3b__int4_awq
+      command: make throughput
       url: https://github.com/sch0tten/nvfp4-benchmark/blob/4ea3103ecb5cdc5988d9825e55d061aebc9b6d75/results/tables/throughput.csv
       weights: QuantTrio/Qwen3.6-35B-A3B-AWQ
       quality: 0.7731
@@ -183,12 +186,14 @@ comparisons:
       version: 0.22.1
       precision: bf16
       output_tok_s: 168.61
-      command: python scripts/run_throughput.py --only qwen3_6_35b_a3b__bf16
+      command: make throughput
       url: https://github.com/sch0tten/nvfp4-benchmark/blob/4ea3103ecb5cdc5988d9825e55d061aebc9b6d75/results/tables/throughput.csv
       weights: Qwen/Qwen3.6-35B-A3B
       quality: 0.7712
   caveats:
-  - vLLM could not load the NVFP4 output layer, so scripts/throughput_arm12.py ran that layer in BF16.
+  - The NVFP4 weights bring an FP8 KV cache, so more than the weights differs.
+  - Only the experts are NVFP4, with 16-bit activations, so this does not show native FP4.
+  - vLLM could not load the NVFP4 output layer, so it ran in BF16.
   - One stream with no server. The figure is the rate after the first token, as the median of three runs.
-  - Each quantisation is another maker's, and keeps other layers in BF16.
+  - The quantised weights come from several makers, who leave different layers in BF16.
   - Quality is the mean of five tasks. Compare it only within one model.

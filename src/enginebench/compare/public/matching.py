@@ -8,6 +8,7 @@ from dataclasses import replace
 from enginebench.compare.comparisons import grouped
 from enginebench.compare.metrics import Observations
 from enginebench.compare.public.comparisons import Credit, LoadResults, PublicComparison, PublicResult
+from enginebench.compare.public.tally import CLOSE
 from enginebench.compare.setup import engine_title
 from enginebench.importers.public.layouts import counted
 from enginebench.importers.public.reading import PublicRun
@@ -70,11 +71,19 @@ def _median_runs(runs: Sequence[PublicRun]) -> list[PublicRun]:
 
 
 def _caveats(found: PublicRun) -> list[str]:
-    repeat, caveats = found.original.result.repeat, found.original.labels.caveats
-    if not repeat.requests_failed:
-        return caveats
-    sent, engine = repeat.requests_failed + (repeat.requests_ok or 0), engine_title(found.run.subject.engine)
-    return [f"{repeat.requests_failed:,} of {sent:,} requests to {engine} failed at {_load(found)}.", *caveats]
+    """What the run's own figures show to be wrong, and then its source's caveats."""
+    repeat, engine, faults = found.original.result.repeat, engine_title(found.run.subject.engine), []
+    if repeat.requests_failed:
+        sent = repeat.requests_failed + (repeat.requests_ok or 0)
+        faults.append(f"{repeat.requests_failed:,} of {sent:,} requests to {engine} failed at {_load(found)}.")
+    if repeat.output_tokens and repeat.window_s:
+        recomputed = repeat.output_tokens / repeat.window_s
+        if abs(_throughput(found) / recomputed - 1) >= CLOSE:  # Enough to make or unmake a lead.
+            faults.append(
+                f"{engine}'s figure at {_load(found)} is the stated one. "
+                f"Its tokens and duration give {recomputed:,.0f} tok/s."
+            )
+    return [*faults, *found.original.labels.caveats]
 
 
 def _comparison(credit: Credit, runs: Sequence[PublicRun]) -> PublicComparison | None:

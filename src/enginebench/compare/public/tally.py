@@ -54,6 +54,7 @@ class Tally:
     close: list[PublicComparison]
     by_pair: dict[tuple[str, str], Count]  # Two engines, wherever both ran, whatever a third one did.
     by_load: dict[str, Count]  # Here a head-to-head counts once in each band, at its heaviest load in that band.
+    by_authors: dict[str, int]  # How many of the head-to-heads each source gave, the most first.
     sweeps: int  # The head-to-heads with several loads.
     overtaken: int  # Of those, the ones where the leader changes with the load.
     left_out: int  # Those with no number of users. There an arrival rate can limit the throughput, and not the engine.
@@ -94,6 +95,7 @@ def tally(comparisons: Iterable[PublicComparison]) -> Tally:
         close=led.get(None, []),
         by_pair=_by_pair(rivals),
         by_load=_by_load(rivals),
+        by_authors=dict(Counter(comparison.credit.authors for comparison in rivals).most_common()),
         sweeps=sum(len(comparison.loads) > 1 for comparison in rivals),
         overtaken=sum(len(leaders(comparison)) > 1 for comparison in rivals),
         left_out=len(every) - len(rivals),

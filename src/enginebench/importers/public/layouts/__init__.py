@@ -2,7 +2,7 @@
 
 import importlib
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
@@ -71,6 +71,14 @@ def only_result(text: str) -> Result:
     if len(results) != 1:
         raise BadInput(f"holds {len(results)} results where one is expected. Check the source's `layout`.")
     return results[0]
+
+
+def with_failures(result: Result, sent: int | None) -> Result:
+    """Older clients count only the requests that succeeded."""
+    ok = result.repeat.requests_ok or 0
+    if sent is None or sent < ok or result.repeat.requests_failed is not None:
+        return result
+    return replace(result, repeat=result.repeat.model_copy(update={"requests_failed": sent - ok}))
 
 
 def counted(number: int, noun: str) -> str:

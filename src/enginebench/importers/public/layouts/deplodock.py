@@ -7,7 +7,14 @@ from enginebench.errors import BadInput
 from enginebench.importers.fields import Fields
 from enginebench.importers.public.commands import gpus_used, option
 from enginebench.importers.public.labels import ResultLabels
-from enginebench.importers.public.layouts import PublicFile, SourceResult, counted, in_and_out, only_result
+from enginebench.importers.public.layouts import (
+    PublicFile,
+    SourceResult,
+    counted,
+    in_and_out,
+    only_result,
+    with_failures,
+)
 from enginebench.importers.records import yaml_document
 
 FLOATING_TAG = "An image had a floating tag, so its engine's version is unknown."
@@ -15,6 +22,7 @@ FLOATING_TAG = "An image had a floating tag, so its engine's version is unknown.
 _SECTION = re.compile(r"^={12} (?P<title>[A-Za-z ]+) ={12}$(?P<body>.*?)(?=^={12}|\Z)", re.MULTILINE | re.DOTALL)
 _REPLICA = re.compile(r"(?P<engine>[a-z]+)_[0-9]+")  # The other services are a load balancer and the client.
 _RELEASE_TAG = re.compile(r":v([0-9]+\.[0-9][\w.]*)$")
+_PROMPT_COUNT = re.compile(r"--num-prompts[ =]+([0-9]{1,9})\b")
 _DATED_FOLDER = re.compile(r"/([0-9]{4}-[0-9]{2}-[0-9]{2})_[^/]*/")
 
 
@@ -46,7 +54,9 @@ def _server(compose: str) -> ResultLabels:
 def read(file: PublicFile) -> Iterator[SourceResult]:
     sections = {found["title"]: found["body"] for found in _SECTION.finditer(file.text)}
     compose, dated = sections.get("Docker Compose Configuration"), _DATED_FOLDER.search(file.path)
-    result, server = only_result(file.text), _server(compose) if compose else ResultLabels()
+    sent = _PROMPT_COUNT.search(sections.get("Benchmark Command", ""))
+    result = with_failures(only_result(file.text), int(sent[1]) if sent else None)
+    server = _server(compose) if compose else ResultLabels()
     labels = server.having(
         card=Fields(yaml_document(sections.get("Benchmark Task", ""))).text("gpu_name"),
         date=dated[1] if dated else None,

@@ -12,13 +12,14 @@ from enginebench.errors import BadInput
 from enginebench.importers.fields import Fields
 from enginebench.importers.formats import Result, summary
 from enginebench.importers.public.labels import ResultLabels
-from enginebench.importers.public.layouts import PublicFile, SourceResult, in_and_out, only_result
+from enginebench.importers.public.layouts import PublicFile, SourceResult, only_result
 from enginebench.importers.records import json_records
 from enginebench.results.schema import Repeat, Stated, Subject
 
 META_FILE = "meta.json"
 ON_MARLIN = "{} ran on Marlin kernels, which compute in 16 bits. So this does not show native {}."
 DECODE_ONLY = "llama-benchy times a batch from its first token to its last, and gives the mean of its runs."
+EARLY_ENDS = "Answers could end early, which lowers a batch's throughput, and not alike for each precision."
 
 _TEST = re.compile(r"(?P<phase>pp|tg)(?P<tokens>[0-9]+) \(c(?P<users>[0-9]+)\)")
 _OPTIONS = ("max_model_len", "gpu_memory_utilization", "kv_cache_dtype")
@@ -64,7 +65,8 @@ def _table(text: str) -> Iterator[tuple[int, Fields]]:
 
 def _closed_loop(file: PublicFile, labels: ResultLabels, kv_type: str) -> Iterator[SourceResult]:
     """A load has a row for its prompts (pp), and then one for its answers (tg)."""
-    labels = labels.having(compare=None if labels.variant else "precision", caveats=[*labels.caveats, DECODE_ONLY])
+    caveats = [*labels.caveats, DECODE_ONLY, EARLY_ENDS]  # The suites do not use llama-benchy's --exact-tg.
+    labels = labels.having(compare=None if labels.variant else "precision", caveats=caveats)
     prompts: dict[str, tuple[int, float | None]] = {}
     for line, row in _table(file.text):
         if not (test := _TEST.fullmatch(row.word("test"))):
@@ -83,7 +85,8 @@ def _closed_loop(file: PublicFile, labels: ResultLabels, kv_type: str) -> Iterat
             concurrency=int(test["users"]),
             nominal_lengths=(input_tokens, output_tokens),
         )
-        yield SourceResult(result, labels, line, traffic=in_and_out(input_tokens, output_tokens), alike=kv_type)
+        traffic = f"{input_tokens:,} tokens in, up to {output_tokens:,} out"
+        yield SourceResult(result, labels, line, traffic=traffic, alike=kv_type)
 
 
 def read(file: PublicFile) -> Iterator[SourceResult]:

@@ -10,15 +10,22 @@ from dataclasses import replace
 
 from enginebench.errors import BadInput, located
 from enginebench.importers.fields import Fields
-from enginebench.importers.formats import Result
 from enginebench.importers.public.commands import gpus_used, weights_named
 from enginebench.importers.public.labels import ResultLabels, base_model
-from enginebench.importers.public.layouts import PublicFile, SourceResult, counted, in_and_out, only_result
+from enginebench.importers.public.layouts import (
+    PublicFile,
+    SourceResult,
+    counted,
+    in_and_out,
+    only_result,
+    with_failures,
+)
 from enginebench.importers.public.layouts.gpustack_page import Block, Page
 
 MISPASTED = "The page's command does not fit this section, so the command and the weights are unknown."
 THROUGHPUT_ONLY = "The client's latencies are implausible, so only its throughput is taken."
 FIXED_RATE = "Requests came at a fixed rate, which limits throughput. So the ratio does not show capacity."
+UNTUNED = "The engines ran untuned, with little but their defaults. Tuning can change the order."
 MAX_FAILED_SHARE = 0.05  # With fewer successes than that allows, the page's script does not tell how many were sent.
 
 # The pages' words for each engine, in titles and in commands.
@@ -48,14 +55,6 @@ def _release(page: Page, engine: str) -> ResultLabels:
     return ResultLabels(engine=engine)
 
 
-def _with_failures(result: Result, sent: int | None) -> Result:
-    """The blocks count only the requests that succeeded."""
-    ok = result.repeat.requests_ok or 0
-    if sent is None or sent < ok or result.repeat.requests_failed is not None:
-        return result
-    return replace(result, repeat=result.repeat.model_copy(update={"requests_failed": sent - ok}))
-
-
 def _from_command(file: PublicFile, page: Page, block: Block, page_weights: str) -> SourceResult:
     engine, weights = _engine_in(block.script), weights_named(block.script) or ""
     if weights.rpartition("/")[2].lower() == page_weights.rpartition("/")[2].lower():
@@ -82,7 +81,7 @@ def _from_command(file: PublicFile, page: Page, block: Block, page_weights: str)
     ok = result.repeat.requests_ok or 0
     sent = next((count for count in page.prompt_counts if count * (1 - MAX_FAILED_SHARE) <= ok <= count), None)
     load = None if result.concurrency else f"{counted(sent or ok, 'prompt')} at once"
-    result = replace(_with_failures(result, sent), concurrency=result.concurrency or sent or ok or None)
+    result = replace(with_failures(result, sent), concurrency=result.concurrency or sent or ok or None)
     return SourceResult(result, labels, traffic="ShareGPT" if is_sharegpt else None, load=load)
 
 
@@ -107,7 +106,7 @@ def _from_options(page: Page, block: Block, first: Block) -> SourceResult:
     as_recommended = block.role == "optimized" or "Quantization" in block.section
     profile, result = _profile(page, block), only_result(block.figures)
     rate, sent = profile.number("request_rate") or 0, profile.count("total_requests") or 0
-    result = _with_failures(replace(result, repeat=result.repeat.model_copy(update=dict.fromkeys(_LATENCIES))), sent)
+    result = with_failures(replace(result, repeat=result.repeat.model_copy(update=dict.fromkeys(_LATENCIES))), sent)
     # The block's "maximum concurrency" is the peak that was seen. It is the load only if all were sent at once.
     at_once = rate >= sent
     is_sharegpt = profile.word("dataset_name") == "sharegpt"
@@ -137,5 +136,8 @@ def read(file: PublicFile) -> Iterator[SourceResult]:
                 found = _from_options(page, block, blocks[0])
             else:  # The page's own line on the model is sometimes another page's.
                 found = _from_command(file, page, block, weights_named(blocks[0].script) or page.model)
-        stated = {"compare": "engine", "variant": "Baseline"} if block.is_head_to_head else {"variant": block.title}
-        yield replace(found, labels=found.labels.having(**stated), line=block.line)
+        if block.is_head_to_head:
+            labels = found.labels.having(compare="engine", variant="Baseline", caveats=[UNTUNED, *found.labels.caveats])
+        else:
+            labels = found.labels.having(variant=block.title)
+        yield replace(found, labels=labels, line=block.line)

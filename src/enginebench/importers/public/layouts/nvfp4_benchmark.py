@@ -17,7 +17,7 @@ MODELS_FILE = "configs/models.yaml"
 SHORT_PROMPT, LONG_PROMPT, ANSWER = 128, 16384, 256  # In tokens.
 # The long prompt is 128 times the short one. If it takes under this many times as long, a cache supplied it.
 LEAST_TTFT_GROWTH = 3
-CACHE_HITS = "A model's TTFT barely grew with the prompt, which looks like cache hits. It is left out."
+CACHE_HITS = "TTFT barely grew with the prompt, which looks like cache hits. So TTFT is left out."
 
 
 def _rows(file: PublicFile) -> list[Fields]:
@@ -47,7 +47,6 @@ def read(file: PublicFile) -> Iterator[SourceResult]:
         cached = bool(short_s and long_s and long_s < LEAST_TTFT_GROWTH * short_s)
         labels = ResultLabels(
             weights=models[model]["arms"][precision].text("repo"),
-            command=f"python scripts/run_throughput.py --only {arm}",
             caveats=[CACHE_HITS] if cached else [],
         )
         score = scores.get(arm)
