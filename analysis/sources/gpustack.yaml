@@ -26,10 +26,10 @@ labels:
   - {files: "*/qwen3-*", date: 2025-11-13}
   - {files: "*/qwen3.5-*", date: 2026-03-20}
   - files: "*/gpt-oss-120b/*"
-    caveats: ["The page names two GPUs. A command without parallelism uses one, and is counted so."]
+    caveats: ["Their page names two GPUs. A command without parallelism uses one, and is counted so."]
   - files: "*/deepseek-v3.2/*"
-    caveats: ["The page goes on to tune each engine, and then SGLang leads on ShareGPT: 4,243 tok/s against vLLM's 3,004."]
+    caveats: ["Their page goes on to tune each engine, and then SGLang leads on ShareGPT: 4,243 tok/s against vLLM's 3,004."]
   - files: "*/910b.md"
-    caveats: ["MindIE's command is the page's shorthand. GPUStack turns it into MindIE's own configuration."]
+    caveats: ["MindIE's command is their page's shorthand. GPUStack turns it into MindIE's own configuration."]
   - precision: bf16
     caveats: ["Each figure is one run. The date is when it was published."]

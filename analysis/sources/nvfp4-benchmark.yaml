@@ -9,7 +9,7 @@ labels:
   - of_weights: nvidia/Qwen3.6-35B-A3B-NVFP4
     command: make arm12
     caveats:
-      - &fp8_cache The NVFP4 weights bring an FP8 KV cache, so more than the weights differs.
+      - &fp8_cache The NVFP4 weights bring an FP8 KV cache, so the cache differs too.
       - Only the experts are NVFP4, with 16-bit activations, so this does not show native FP4.
       - vLLM could not load the NVFP4 output layer, so it ran in BF16.
   - of_weights: nvidia/Gemma-4-26B-A4B-NVFP4

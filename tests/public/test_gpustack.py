@@ -56,7 +56,7 @@ def test_a_stated_throughput_that_its_tokens_and_duration_contradict_is_shown_wi
     page = older_page(head_to_head(vllm=1000).replace(" 1000.00", " 1060.00"))
     sources.read("gpustack", {f"{LAB}/qwen3-14b/h100.md": page})
     [found] = sources.comparisons()
-    assert found.loads[0].results[0].output_tok_s == 1060
+    assert found.loads[0].results[1].output_tok_s == 1060
     assert [caveat for caveat in found.caveats if "duration" in caveat] == [
         "vLLM's figure at 1,000 prompts at once is the stated one. Its tokens and duration give 1,000 tok/s."
     ]

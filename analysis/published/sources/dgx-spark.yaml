@@ -78,7 +78,7 @@ comparisons:
   caveats:
   - NVFP4 ran on Marlin kernels, which compute in 16 bits. So this does not show native FP4.
   - llama-benchy times a batch from its first token to its last, and gives the mean of its runs.
-  - Answers could end early, which lowers a batch's throughput, and not alike for each precision.
+  - Answers could end early. That lowers a batch's throughput by an amount that can differ by precision.
 - id: dgx-spark-gemma-4-31b-dgx-spark-1024-tokens-in-up-to-1024-out
   varies: precision
   model: gemma-4-31b
@@ -152,7 +152,7 @@ comparisons:
   caveats:
   - NVFP4 ran on Marlin kernels, which compute in 16 bits. So this does not show native FP4.
   - llama-benchy times a batch from its first token to its last, and gives the mean of its runs.
-  - Answers could end early, which lowers a batch's throughput, and not alike for each precision.
+  - Answers could end early. That lowers a batch's throughput by an amount that can differ by precision.
 - id: dgx-spark-nemotron-3-nano-30b-dgx-spark-1024-tokens-in-up-to-1024-out
   varies: precision
   model: nemotron-3-nano-30b
@@ -253,7 +253,7 @@ comparisons:
   caveats:
   - NVFP4 ran on Marlin kernels, which compute in 16 bits. So this does not show native FP4.
   - llama-benchy times a batch from its first token to its last, and gives the mean of its runs.
-  - Answers could end early, which lowers a batch's throughput, and not alike for each precision.
+  - Answers could end early. That lowers a batch's throughput by an amount that can differ by precision.
 - id: dgx-spark-nemotron-3-nano-omni-30b-reasoning-dgx-spark-1024-tokens-in-up-to-1024-out
   varies: precision
   model: nemotron-3-nano-omni-30b-reasoning
@@ -327,7 +327,7 @@ comparisons:
   caveats:
   - NVFP4 ran on Marlin kernels, which compute in 16 bits. So this does not show native FP4.
   - llama-benchy times a batch from its first token to its last, and gives the mean of its runs.
-  - Answers could end early, which lowers a batch's throughput, and not alike for each precision.
+  - Answers could end early. That lowers a batch's throughput by an amount that can differ by precision.
 - id: dgx-spark-qwen3.6-35b-dgx-spark-1024-tokens-in-up-to-1024-out
   varies: precision
   model: qwen3.6-35b
@@ -428,5 +428,5 @@ comparisons:
   caveats:
   - FP8 ran on Marlin kernels, which compute in 16 bits. So this does not show native FP8.
   - llama-benchy times a batch from its first token to its last, and gives the mean of its runs.
-  - Answers could end early, which lowers a batch's throughput, and not alike for each precision.
+  - Answers could end early. That lowers a batch's throughput by an amount that can differ by precision.
   - NVFP4 ran on Marlin kernels, which compute in 16 bits. So this does not show native FP4.

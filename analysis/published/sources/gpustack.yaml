@@ -76,7 +76,7 @@ comparisons:
       weights: deepseek-ai/DeepSeek-V3.2
   caveats:
   - The engines ran untuned, with little but their defaults. Tuning can change the order.
-  - 'The page goes on to tune each engine, and then SGLang leads on ShareGPT: 4,243 tok/s against vLLM''s 3,004.'
+  - 'Their page goes on to tune each engine, and then SGLang leads on ShareGPT: 4,243 tok/s against vLLM''s 3,004.'
   - Each figure is one run. The date is when it was published.
   - 16 of 1,000 requests to TensorRT-LLM failed at 1,000 prompts at once.
 - id: gpustack-glm-4.5-air-4xa100-sharegpt
@@ -245,7 +245,7 @@ comparisons:
       weights: openai/gpt-oss-120b
   caveats:
   - The engines ran untuned, with little but their defaults. Tuning can change the order.
-  - The page names two GPUs. A command without parallelism uses one, and is counted so.
+  - Their page names two GPUs. A command without parallelism uses one, and is counted so.
   - Each figure is one run. The date is when it was published.
 - id: gpustack-gpt-oss-120b-h100-sharegpt
   varies: engine
@@ -280,7 +280,7 @@ comparisons:
       weights: openai/gpt-oss-120b
   caveats:
   - The engines ran untuned, with little but their defaults. Tuning can change the order.
-  - The page names two GPUs. A command without parallelism uses one, and is counted so.
+  - Their page names two GPUs. A command without parallelism uses one, and is counted so.
   - Each figure is one run. The date is when it was published.
 - id: gpustack-gpt-oss-20b-a100-sharegpt
   varies: engine
@@ -561,7 +561,7 @@ comparisons:
       weights: Qwen/Qwen3-8B
   caveats:
   - The engines ran untuned, with little but their defaults. Tuning can change the order.
-  - MindIE's command is the page's shorthand. GPUStack turns it into MindIE's own configuration.
+  - MindIE's command is their page's shorthand. GPUStack turns it into MindIE's own configuration.
   - Each figure is one run. The date is when it was published.
 - id: gpustack-qwen3-8b-h100-sharegpt
   varies: engine

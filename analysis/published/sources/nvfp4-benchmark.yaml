@@ -52,7 +52,7 @@ comparisons:
   - One stream with no server. The figure is the rate after the first token, as the median of three runs.
   - The quantised weights come from several makers, who leave different layers in BF16.
   - Quality is the mean of five tasks. Compare it only within one model.
-  - The NVFP4 weights bring an FP8 KV cache, so more than the weights differs.
+  - The NVFP4 weights bring an FP8 KV cache, so the cache differs too.
   - Do not rank these by quality. Every precision fell into loops on the two coding tasks, which the mean includes.
 - id: nvfp4-benchmark-gemma-4-31b-rtxpro6000-maxq-128-tokens-in-256-out
   varies: precision
@@ -101,7 +101,7 @@ comparisons:
   - One stream with no server. The figure is the rate after the first token, as the median of three runs.
   - The quantised weights come from several makers, who leave different layers in BF16.
   - Quality is the mean of five tasks. Compare it only within one model.
-  - The NVFP4 weights bring an FP8 KV cache, so more than the weights differs.
+  - The NVFP4 weights bring an FP8 KV cache, so the cache differs too.
 - id: nvfp4-benchmark-qwen3.6-27b-rtxpro6000-maxq-128-tokens-in-256-out
   varies: precision
   model: qwen3.6-27b
@@ -191,7 +191,7 @@ comparisons:
       weights: Qwen/Qwen3.6-35B-A3B
       quality: 0.7712
   caveats:
-  - The NVFP4 weights bring an FP8 KV cache, so more than the weights differs.
+  - The NVFP4 weights bring an FP8 KV cache, so the cache differs too.
   - Only the experts are NVFP4, with 16-bit activations, so this does not show native FP4.
   - vLLM could not load the NVFP4 output layer, so it ran in BF16.
   - One stream with no server. The figure is the rate after the first token, as the median of three runs.

@@ -19,7 +19,7 @@ from enginebench.results.schema import Repeat, Stated, Subject
 META_FILE = "meta.json"
 ON_MARLIN = "{} ran on Marlin kernels, which compute in 16 bits. So this does not show native {}."
 DECODE_ONLY = "llama-benchy times a batch from its first token to its last, and gives the mean of its runs."
-EARLY_ENDS = "Answers could end early, which lowers a batch's throughput, and not alike for each precision."
+EARLY_ENDS = "Answers could end early. That lowers a batch's throughput by an amount that can differ by precision."
 
 _TEST = re.compile(r"(?P<phase>pp|tg)(?P<tokens>[0-9]+) \(c(?P<users>[0-9]+)\)")
 _OPTIONS = ("max_model_len", "gpu_memory_utilization", "kv_cache_dtype")
