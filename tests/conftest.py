@@ -14,8 +14,8 @@ from hypothesis import HealthCheck, settings
 
 from enginebench.launch.fetch.weights import TOKENIZER_FILES, snapshot
 from enginebench.launch.machine import Machine
-from enginebench.recipe.root import Root
 from enginebench.recipe.yaml_file import read_yaml
+from tests.support.catalogue import copy_of_recipes
 from tests.support.processes import REPOSITORY, SERVER, fake_server, marked_processes, read_log
 
 settings.register_profile(
@@ -42,8 +42,7 @@ def _no_settings_of_the_developer(monkeypatch, tmp_path_factory):
 @pytest.fixture
 def own_root(tmp_path):
     """A repository with a copy of the recipes, free to change."""
-    shutil.copytree(REPOSITORY / "recipes", tmp_path / "repository/recipes")
-    return Root.find(tmp_path / "repository")
+    return copy_of_recipes(tmp_path.resolve() / "repository")
 
 
 @pytest.fixture

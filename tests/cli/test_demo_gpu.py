@@ -21,7 +21,7 @@ from enginebench.measure.batch import succeeded
 from enginebench.recipe.devices import MIB, load_devices
 from enginebench.results.store import load_runs
 from tests.support import submitting
-from tests.support.catalogue import command
+from tests.support.catalogue import command, copy_of_recipes
 from tests.support.fake_gpus import H100, RTX2080, RTX4090, FakeGpus
 from tests.support.scripted import word_tokenizer
 from tests.support.synthetic import rows_of
@@ -97,6 +97,13 @@ def test_nothing_is_made_up_about_a_card_that_the_catalogue_lacks(own_root):
     assert (device.title, device.memory_mib, device.bandwidth_gb_s, device.tflops) == ("RTX 3060 Ti", 8192, None, {})
     with pytest.raises(BadInput, match="a plan needs the tflops of rtx3060-ti"):
         load_recipe(own_root, "qwen3.6-35b/5090-pro6000/vllm", ["hardware.devices=[rtx3060-ti,h100]"])
+
+
+def test_what_a_submitted_demo_adds_does_not_reach_these_tests(own_root, tmp_path):
+    before = texts(own_root)
+    for found in card("NVIDIA H100 80GB HBM3", 81559, "9.0"), card("Tesla T4", 15360, "7.5"):
+        write_recipes(own_root, found, print)
+    assert texts(copy_of_recipes(tmp_path / "later", own_root)) == before
 
 
 def test_an_added_file_cannot_redefine_a_card(own_root):

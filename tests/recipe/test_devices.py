@@ -42,8 +42,8 @@ def test_a_card_is_known_by_what_its_driver_reports(reported, mib, name):
         ("NVIDIA GeForce RTX 4090", 0),  # Either of two.
     ],
 )
-def test_a_relative_of_a_known_card_is_not_taken_for_it(reported, mib):
-    assert match_device(load_devices(ROOT), reported, mib * MIB) is None
+def test_a_relative_of_a_known_card_is_not_taken_for_it(reported, mib, own_root):
+    assert match_device(load_devices(own_root), reported, mib * MIB) is None
 
 
 def test_usable_memory_is_no_more_than_an_idle_card_has_free():
