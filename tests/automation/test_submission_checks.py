@@ -13,7 +13,7 @@ from enginebench.automation.submissions.privacy import leaves
 from enginebench.automation.submissions.selection import prepare, with_their_starts
 from enginebench.checks.loading import load_recipe
 from enginebench.recipe.root import Root
-from enginebench.results.schema import Run
+from enginebench.results.schema import Gpu, Run
 from enginebench.results.store import dumps, load_runs
 from tests.support.forge import project, write
 from tests.support.processes import REPOSITORY
@@ -145,6 +145,32 @@ def test_other_files_are_refused(base, honest, more, cause):
     assert cause in refusal
 
 
+def card_entry(name, reported="NVIDIA H100 80GB HBM3", memory_mib=80_000):
+    facts = f"reported: [{reported}], memory_mib: {memory_mib}, bandwidth_gb_s: 99999"
+    return f'{name}: {{title: Mine, vendor: nvidia, capability: "9.0", {facts}}}\n'
+
+
+@pytest.mark.parametrize(
+    ("gpu", "path", "entries", "cause"),
+    [
+        ("NVIDIA H100 80GB HBM3", "devices/mine", card_entry("mine"), "is h100 in the catalogue"),
+        ("New", "devices/mine", card_entry("mine", "New") + card_entry("spare"), "The card spare: no submitted run"),
+        ("New", "devices", card_entry("mine", "New"), "Move its entry to recipes/devices/mine.yaml"),
+    ],
+)
+def test_a_submission_describes_only_a_card_that_is_new(gpu, path, entries, cause, tmp_path, tokenizer, base):
+    name = "llama-3.1-8b/mine/vllm"
+    files = {
+        f"recipes/{path}.yaml": entries,
+        "recipes/hardware/mine.yaml": "name: mine\ndevices: [mine]\n",
+        f"recipes/runs/{name}.yaml": gpu_recipe("vllm", "mine"),
+    }
+    root = Root.find(project(tmp_path, gpu_files() | files))
+    runs = measure(tmp_path, tokenizer, {name: 10}, card=Gpu(name=gpu, memory_bytes=80_000 * 2**20))
+    [left_out] = prepared(root, base, runs).left_out
+    assert cause in left_out
+
+
 def test_a_copy_of_anothers_run_is_refused(base, honest, tmp_path):
     path, data = honest
     stored = Root.find(shutil.copytree(base.path, tmp_path / "stored"))
@@ -169,6 +195,13 @@ def test_nothing_private_is_published(base, original, monkeypatch):
     [text] = map(bytes.decode, found.files.values())
     assert [word for word in ("gpu-7", "10.1.2.3", "/data", "s3cr3t", "ghp_", "ada@") if word in text] == []
     assert '"kind":"crash"' in text and '"NCCL_SOCKET_IFNAME":"<withheld>"' in text
+
+
+def test_a_recipe_with_a_value_that_is_no_number_is_left_out_and_refused(base, original, honest):
+    changes = {"recipe.workloads.fixed.spread": float("nan")}
+    damaged = Run.model_validate_json(edited(dumps(original), changes))
+    assert "holds NaN or Infinity" in prepared(base, base, [damaged]).left_out[0]
+    assert "holds NaN" in check_files(base, {honest[0]: edited(honest[1], changes).encode()}, "ada").refusals[0]
 
 
 def test_a_searchs_point_must_be_of_the_recipes_workload(tmp_path, tokenizer, base):

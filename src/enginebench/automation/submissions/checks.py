@@ -16,6 +16,7 @@ from enginebench.automation.submissions.privacy import leaves, require_impersona
 from enginebench.compare.dataset import digest_runs
 from enginebench.compare.table import record, to_json
 from enginebench.errors import BadInput
+from enginebench.recipe.devices import load_devices
 from enginebench.recipe.root import Root
 from enginebench.recipe.schema import Recipe
 from enginebench.recipe.yaml_file import dotted
@@ -118,6 +119,7 @@ class _RunChecker:
         self.needed |= pins.files_of(self.proposed, recipe, run.overrides)
         require_nothing_private(run, pins.shown_command(recipe).env)
         pins.require_of_recipe(self.proposed, run, recipe)
+        pins.require_known_cards_kept(self.base, run, recipe)
         _require_sound_figures(run, recipe)
         self._require_new(run, recipe)
         self.checked.runs.append(run)
@@ -149,14 +151,16 @@ def check_files(base: Root, files: Mapping[str, bytes], author: str) -> Checked:
             require_impersonal(_as_text(path, data), path)
         with changes.staged(base, recipes) as proposed:
             checker = _check_runs(base, proposed, {path: files[path] for path in files.keys() - recipes}, author)
+            new_cards = load_devices(proposed).keys() - load_devices(base).keys()
     except BadInput as error:
         return Checked(refusals=[str(error)])
     checked = checker.checked
     checked.recipe_files = sorted(recipes)
     if not checked.refusals:
-        unused = sorted(recipes.keys() - checker.needed)
+        spare_cards = new_cards - {name for run in checked.runs for name in run.subject.gpus or ()}
+        unused = sorted(recipes.keys() - checker.needed) or [f"The card {name}" for name in sorted(spare_cards)]
         checked.refusals += [
-            f"{path}: no submitted run uses it. Send it in a pull request of its own." for path in unused
+            f"{what}: no submitted run uses it. Send it in a pull request of its own." for what in unused
         ]
     return checked
 

@@ -136,6 +136,15 @@ def _require_own_cards(root: Root, run: Run, recipe: Recipe) -> None:
         raise BadInput(f"host.gpus: has {seen}, but the recipe is for {', '.join(recipe.hardware.devices)}.")
 
 
+def require_known_cards_kept(base: Root, run: Run, recipe: Recipe) -> None:
+    """Refuse a second name for a card. It would bring its own bandwidth, and the pools' cards might match it."""
+    known = load_devices(base)
+    for gpu in run.host.gpus if run.host else ():
+        card = match_device(known, gpu.name, gpu.memory_bytes)
+        if card and card.name not in recipe.hardware.gpus:
+            raise BadInput(f"host.gpus: {gpu.name} is {card.name} in the catalogue. Measure a recipe for that card.")
+
+
 def require_of_recipe(root: Root, run: Run, recipe: Recipe) -> None:
     """Refuse a run that differs from what `enginebench run` records for this recipe."""
     recorded = _recorded(run, recipe)

@@ -8,6 +8,8 @@ import re
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+from pydantic import ValidationError
+
 from enginebench.errors import BadInput
 from enginebench.launch.scrub import scrub
 from enginebench.recipe.yaml_file import KeyPath, dotted
@@ -59,7 +61,10 @@ def without_private_text(run: Run, recipe_env: Mapping[str, str]) -> Run:
         launch["env"] = {
             name: text if recipe_env.get(name) == text else WITHHELD for name, text in launch["env"].items()
         }
-    return Run.model_validate(values)
+    try:
+        return Run.model_validate(values)
+    except ValidationError as error:  # The reader of JSON lets these two into the recipe.
+        raise BadInput("recipe: holds NaN or Infinity, which `enginebench run` never writes. Measure again.") from error
 
 
 def _is_unfit(text: Any) -> bool:

@@ -12,7 +12,9 @@ from enginebench.automation.submissions.credit import credited
 from enginebench.automation.submissions.privacy import without_private_text
 from enginebench.compare.comparisons import grouped
 from enginebench.errors import BadInput, did_you_mean
+from enginebench.recipe.devices import ADDED_DEVICES, load_devices
 from enginebench.recipe.root import Root, inside
+from enginebench.recipe.schema import Recipe
 from enginebench.results.schema import Run
 from enginebench.results.store import RUN_FILE, iter_runs, read_run
 from enginebench.text import Say
@@ -70,11 +72,21 @@ def is_published(base: Root, run: Run, user: str) -> bool:
     return bool(run.submission) or any((base.path / path_of(form)).exists() for form in (run, credited(run, user)))
 
 
+def _require_cards_in_own_files(root: Root, base: Root, recipe: Recipe) -> None:
+    for name in sorted(set(recipe.hardware.gpus) - load_devices(base).keys()):
+        if not (root.path / ADDED_DEVICES / f"{name}.yaml").is_file():
+            raise BadInput(
+                f"the project lacks the card {name}, and a submission only adds files. "
+                f"Move its entry to {ADDED_DEVICES}/{name}.yaml, and submit again."
+            )
+
+
 def _files(root: Root, base: Root, runs: Iterable[Run], user: str) -> dict[str, bytes]:
     """The runs as they are published, and the files of their recipes that `base` lacks."""
     files = {}
     for run in runs:
         recipe = pins.recipe_of(root, run)
+        _require_cards_in_own_files(root, base, recipe)
         for path in pins.files_of(root, recipe, run.overrides):
             if not inside(base.path, path).exists():
                 require_plain_path(path)
