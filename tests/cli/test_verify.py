@@ -21,7 +21,7 @@ from enginebench.measure.agenda import level_specs
 from enginebench.measure.servers.launched import Launched
 from enginebench.results.batches import current
 from enginebench.results.identity import METHOD_VERSION
-from enginebench.results.schema import Failure, Gpu, Host, Launch, Subject
+from enginebench.results.schema import Failure, Gpu, Host, Launch, Subject, Submission
 from enginebench.results.store import ResultStore, read_run, write_run
 from tests.support.fake_gpus import H100, FakeGpus
 from tests.support.forge import withdraw
@@ -185,6 +185,14 @@ def test_code_that_the_repository_does_not_name_needs_trust(own_root):
     done = enginebench("verify", path, cwd=own_root.path)
     assert done.returncode == 2
     assert "would run the image localhost/stranger" in done.stderr
+
+
+def test_a_community_run_is_named_as_one(own_root, monkeypatch):
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "")
+    publish(own_root, GPU, submission=Submission(by="ada"))
+    said = []
+    verify(Context(said.append, own_root.path), GPU, starts=1, save=None, trust=False)
+    assert "note: this is a community run, submitted by ada." in said
 
 
 @pytest.mark.system

@@ -68,6 +68,13 @@ def test_compare_means_the_projects_runs_unless_a_submitter_is_named(tmp_path):
     for suffix, call in (("", "faster"), ("@by=Ada", "slower")):
         found = duel(tmp_path, Analysis({}, Retractions(), {}, {}, []), VLLM + suffix, SGLANG + suffix, None)
         assert [verdict.call for verdict, _, _ in found.verdicts] == [call]
+        assert bool(found.notes) == bool(suffix)
+
+
+def test_compare_says_so_where_only_a_submitter_has_measured(tmp_path):
+    save(tmp_path, batch("ada"))
+    [note] = duel(tmp_path, Analysis({}, Retractions(), {}, {}, []), VLLM, SGLANG, None).notes
+    assert "community runs, submitted by ada" in note
 
 
 @pytest.mark.parametrize("version", ["1.0", "2.0"])

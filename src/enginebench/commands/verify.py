@@ -312,6 +312,8 @@ def verify(context: Context, given: str, *, starts: int | None, save: Path | Non
         )
     if not trust and risks(recipe):  # A container would confine these, and a wheel would not.
         machine = machine.model_copy(update={"wheels": False})
+    if submission := published.run.submission:
+        say(f"note: this is a community run, submitted by {submission.by}.")
     if retraction := context.store.retractions.of(published.run):
         say(f"note: this run is {retraction.action}: {retraction.reason}")
     if published.run.method_version != identity.METHOD_VERSION:

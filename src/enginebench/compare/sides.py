@@ -64,7 +64,7 @@ def _qualifiers(run: Run) -> set[str | None]:
 class Duel:
     verdicts: list[tuple[Verdict, str, str]]  # With the names of the two sides.
     damaged: list[str]
-    notes: list[str]  # On results of another method that were left out.
+    notes: list[str]  # On results of another method that were left out, and on community runs.
 
 
 def _newest_two_batches(name: str, runs: Sequence[Run]) -> list[list[Run]]:
@@ -141,6 +141,10 @@ def duel(results: Path, analysis: Analysis, first: str, second: str, metric: str
     notes = _left_out(first, left, kept_left) + _left_out(second, right, kept_right)
     verdicts = _verdicts(kept_left, kept_right, metric)
     labels = label_setups(row.setup for verdict in verdicts for row in (verdict.first, verdict.second))
+
+    submitters = {setup.variant.submitter for setup in labels}
+    if len(submitters) == 1 and (name := submitters.pop()):  # Otherwise the labels say whose each side is.
+        notes.append(f"these are community runs, submitted by {name} from a machine that nobody else has seen.")
 
     def label(row: Row, other: Row) -> str:
         which = row.run.run_id if row.run.batch_id == other.run.batch_id else row.run.batch_id
