@@ -84,10 +84,11 @@ class Journey:
     def holds_nowhere(self, secret):
         lines = [" ".join(found.info["cmdline"] or ()) for found in psutil.process_iter(["cmdline"])]
         assert not [line for line in lines if secret in line]
-        search = "grep -rlF -f - . --exclude-dir='python-*' --exclude-dir=uv --exclude-dir=conda --exclude-dir=engines"
-        assert self.host.shell(f"{search}; [ $? = 1 ]", secret) == ""
-        files = [path for path in self.repository.rglob("*") if path.is_file()]
-        assert not [path for path in files if secret.encode() in path.read_bytes()]
+        # A run's temporary files vanish during the search, so grep's status says nothing. The bait shows that it works.
+        skipped = "--exclude-dir='python-*' --exclude-dir=uv --exclude-dir=conda --exclude-dir=engines"
+        script = f"cat > bait; grep -rlsF -f bait . {skipped}; rm bait"
+        here = subprocess.run(script, shell=True, input=secret, cwd=self.repository, capture_output=True, text=True)
+        assert self.host.shell(script, secret) == here.stdout == "./bait\n"
 
 
 def a_dropped_connection_loses_nothing(journey):
@@ -105,8 +106,9 @@ def a_dropped_connection_loses_nothing(journey):
     wait_for(lambda: not host.processes("remote.worker"))
     journey.holds_nowhere(TOKEN)
     assert host.shell("find .cache/enginebench/remote/jobs -name run.json").count("\n") == 2
-    other = journey.run(RECIPE)
+    other = journey.run(RECIPE, "--results", "my results")
     assert other.returncode == 1 and f"Another run has ended: {RECIPE} starts=2" in other.stderr
+    assert f"`enginebench run --on {ALIAS} --results 'my results'`" in other.stderr
 
     again = journey.run(*arguments)
     assert again.returncode == 0 and "Attached to the run" in again.stderr

@@ -133,6 +133,7 @@ def test_only_recipes_and_the_runs_that_may_be_reused_are_sent(own_root, monkeyp
         (own_root.path / name).touch()
     for number, recipe in enumerate([RECIPE, RECIPE, "another/cpu/engine"]):
         write_run(own_root.results, measured(number=number, subject=Subject(recipe=recipe)))
+    write_run(own_root.results, measured(number=3, subject=Subject(recipe=RECIPE), submission=Submission(by="ada")))
     (own_root.path / "analysis").mkdir()
     withdrawal = "retractions: [{run: run1, action: withdrawn, reason: Wrong, date: 2026-01-02}]"
     (own_root.path / "analysis/retractions.yaml").write_text(withdrawal)

@@ -24,7 +24,7 @@ from enginebench.measure.remote.ssh import check_destination
 from enginebench.measure.servers.base import ServerUnderTest
 from enginebench.measure.servers.endpoint import KEY_VARIABLES, Address, Endpoint
 from enginebench.measure.servers.launched import Launched
-from enginebench.recipe.root import inside
+from enginebench.recipe.root import Root, inside
 from enginebench.recipe.yaml_file import read_model
 from enginebench.results.batches import Measurement
 from enginebench.results.store import RUN_FILE, dumps, run_folder
@@ -123,7 +123,8 @@ def ship_endpoint(context: Context, remote: Remote, address: Address, variants: 
 
 def measure_on(context: Context, remote: Remote, shipment: Shipment | None) -> list[Measurement]:
     """With no shipment, it attaches to the run that is there."""
-    return RemoteSession(remote.host, context.results, context.machine.cache, context.say).measure(shipment)
+    options = [] if context.results == Root.find().results else ["--results", str(context.results)]
+    return RemoteSession(remote.host, context.results, context.machine.cache, context.say, options).measure(shipment)
 
 
 def _on_a_bare_host(found: RecipePreview, machine: Machine, fetched: Sequence[Download]) -> RecipePreview:

@@ -84,11 +84,11 @@ def refuse_lookalikes(servers: Sequence[ServerUnderTest]) -> None:
 
 
 def stored_runs(store: ResultStore, servers: Sequence[ServerUnderTest], say: Say) -> list[Run]:
-    """The earlier runs of these servers, without the withdrawn ones."""
+    """The earlier runs of these servers, without the withdrawn and the submitted ones."""
     found: dict[str, Run] = {}
     for folder in dict.fromkeys(subject_folder(store.folder, server.subject, "measured") for server in servers):
         found |= {run.run_id: run for run in store.runs(lambda message: say(f"warning: {message}"), folder)}
-    return list(found.values())
+    return [run for run in found.values() if not run.submission]
 
 
 @contextmanager

@@ -4,7 +4,7 @@ import contextlib
 import json
 import shlex
 import signal
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 
@@ -34,9 +34,10 @@ class Shipment:
 
 
 class RemoteSession:
-    def __init__(self, host: str, results: Path, cache: Path, say: Say) -> None:
+    def __init__(self, host: str, results: Path, cache: Path, say: Say, options: Sequence[str] = ()) -> None:
+        """`options` are those with which a later command finds the same results folder."""
         self._host, self._results, self._cache, self._say = host, results, cache, say
-        self._attach = f"`enginebench run --on {shlex.quote(host)}`"
+        self._attach = f"`enginebench run --on {shlex.join([host, *options])}`"
         self._how_to_stop = f"{self._attach} attaches to it, and Ctrl-C then stops it."
         self._returned = Returned(results)
         self._key: str | None = None  # Of our run, from the moment that it may be running.
