@@ -25,6 +25,9 @@ settings.load_profile("seeded")
 
 # A shell starts a background job with Ctrl-C ignored, and the commands under test would inherit that.
 signal.signal(signal.SIGINT, signal.default_int_handler)
+# So it is with SIGHUP under nohup. A handler that does nothing is not inherited.
+if signal.getsignal(signal.SIGHUP) == signal.SIG_IGN:
+    signal.signal(signal.SIGHUP, lambda _number, _frame: None)
 
 SMOLLM2 = read_yaml(REPOSITORY / "recipes/model/smollm2-135m.yaml")
 
