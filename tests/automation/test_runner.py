@@ -93,7 +93,10 @@ def a_job(tmp_path, limit_s):
     machine = load_machine(Root.find(REPOSITORY), tmp_path / "machine.yaml")
     fixed = {"input_tokens": 48, "output_tokens": 8, "concurrency": [1, 2], "requests": 2}
     text = recipe(keys={"model": {"convert": None, "file": "model.gguf"}}, workloads={"fixed": fixed})
-    files = {"recipes/runs/a.yaml": text, "runners/cpu.yaml": pool(starts=1, machine=machine.model_dump())}
+    files = {
+        "recipes/runs/a.yaml": text,
+        "runners/cpu.yaml": pool(starts=1, machine=machine.model_dump(exclude_unset=True)),
+    }
     root = Root.find(project(tmp_path / "project", files))
     plan = plan_outstanding(root, [])
     plan = plan.model_copy(update={"jobs": [plan.jobs[0].model_copy(update={"limit_s": limit_s})]})

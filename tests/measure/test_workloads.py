@@ -16,6 +16,7 @@ def write_lines(path, rows):
 @pytest.mark.real
 @pytest.mark.sends_load
 @pytest.mark.slow
+@pytest.mark.timeout(1500)  # It waits for other tests' engines, and shares the cores with those of other caches.
 def test_every_workload_is_valid_on_real_llamacpp_at_a_small_size(own_root):
     write_lines(own_root.path / "prompts.jsonl", [{"prompt": "Tell me about rivers."}, {"prompt": "Was ist größer?"}])
     trace = [{"timestamp": at, "input_length": 70, "output_length": 6, "hash_ids": [0]} for at in (0, 9)]
@@ -39,6 +40,7 @@ def test_every_workload_is_valid_on_real_llamacpp_at_a_small_size(own_root):
         *("run", "smollm2-135m/cpu/llamacpp", f"workloads=[{','.join(names)}]", *overrides),
         *("repeats=1", "probe=false", "overload=false"),
         cwd=own_root.path,
+        timeout=1400,
     )
     assert done.returncode == 0, done.stderr
     points = {(m.point.workload, m.point.cache_state): m.point for m in current(load_runs(own_root.results).runs)}

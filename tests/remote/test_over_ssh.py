@@ -27,6 +27,7 @@ PROMPTS = "my prompts; touch $HOME/pwned `id`.jsonl"
 OWN_RECIPE = f"""
 defaults: [/model: smollm2-135m-q8_0, /hardware: cpu, /engine: llamacpp-cpu, /workloads: [prompts], _self_]
 settings: {{context_tokens: 1024, batch_size: 2}}
+engine: {{args: {{threads: 1}}}}
 workloads:
   prompts: {{file: "{PROMPTS}", output_tokens: 8, concurrency: [1, 2], requests: 2}}
 repeats: 2

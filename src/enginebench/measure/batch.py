@@ -1,6 +1,8 @@
 """One invocation: every server under test, for each of its starts."""
 
 import signal
+import sys
+import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -28,12 +30,37 @@ from enginebench.text import Say
 
 Composed = tuple[Recipe, Sequence[str]]  # A recipe, and the overrides that it was composed with.
 
+REPEAT_STOP_S = 0.05
+
 
 class Stopped(KeyboardInterrupt):
     """A signal asked the run to end."""
 
     def __init__(self, number: int) -> None:
         self.number = number
+
+
+@contextmanager
+def _lost_stops_repeated() -> Iterator[None]:
+    """Python drops an exception that is raised in a finaliser, so a signal that came there is sent again."""
+    timers: list[threading.Timer] = []
+    report = sys.unraisablehook
+
+    def repeat(lost: "sys.UnraisableHookArgs") -> None:
+        if isinstance(lost.exc_value, Stopped):
+            arguments = (threading.main_thread().ident, lost.exc_value.number)
+            timers.append(threading.Timer(REPEAT_STOP_S, signal.pthread_kill, arguments))
+            timers[-1].start()
+        else:
+            report(lost)
+
+    sys.unraisablehook = repeat
+    try:
+        yield
+    finally:
+        sys.unraisablehook = report
+        for timer in timers:
+            timer.join()
 
 
 @contextmanager
@@ -46,7 +73,8 @@ def stopped_by_signals() -> Iterator[None]:
         numbers.remove(signal.SIGHUP)
     handlers = {number: signal.signal(number, stop) for number in numbers}
     try:
-        yield
+        with _lost_stops_repeated():
+            yield
     finally:
         for number, handler in handlers.items():
             signal.signal(number, handler)
