@@ -61,6 +61,36 @@ EB.fill = (select, options, wanted) => {
   return select.value;
 };
 
+// The query of the address holds the whole view of a page, so a link shares it and Back restores it.
+EB.address = (() => {
+  let typedIn = null;
+
+  const read = () => Object.fromEntries(new URLSearchParams(location.search));
+
+  // Merges `changes` into the query; null removes a name. Each change is a step for Back, but what is typed in one
+  // field, named by `typing`, is a single step.
+  function write(changes, typing = null) {
+    const entries = Object.entries({ ...read(), ...changes }).filter(([, value]) => value !== null);
+    const query = new URLSearchParams(entries).toString();
+    if (query === new URLSearchParams(location.search).toString()) return;
+    const address = `${location.pathname}${query && "?"}${query}${location.hash}`;
+    if (typing && typing === typedIn) history.replaceState(null, "", address);
+    else history.pushState(null, "", address);
+    typedIn = typing;
+  }
+
+  // Calls `show` with the query now, and after each Back or Forward.
+  function watch(show) {
+    window.addEventListener("popstate", () => {
+      typedIn = null;
+      show(read());
+    });
+    show(read());
+  }
+
+  return { read, write, watch };
+})();
+
 EB.table = (headings, rows) => {
   const cell = (tag, content, index) => EB.element(tag, headings[index].number ? { class: "num" } : {}, ...[content].flat());
   const head = EB.element("tr", {}, ...headings.map((heading, index) => cell("th", heading.text, index)));

@@ -3,26 +3,22 @@
 import json
 import re
 import shlex
-import shutil
-import threading
 from dataclasses import asdict
-from functools import partial
-from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from random import Random
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 from enginebench.compare.analysis import load_analysis
 from enginebench.compare.choose.decision import Question, choose, open_loop_run
 from enginebench.recipe.root import Root
 from enginebench.recipe.workload import Target
+from tests.support.browser import wait_for_charts
 from tests.support.pages import HOSTILE, invoke
 from tests.support.queues import offers_of
 from tests.support.synthetic import fleet, point, repeat, run, save
 
 pytestmark = pytest.mark.real
-expect.set_options(timeout=30_000)
 
 CHAT = "compare/model-1--h100--chat*"
 PAGES = [
@@ -31,53 +27,6 @@ PAGES = [
     *(CHAT, "compare/img-src*", "compare/llama-3.1-8b--h100--open*", "compare/other*", "recipes/odd--name*"),
     *("public/some-lab--llama*", "public/some-lab*img-src*", "compare/shared*"),
 ]
-
-
-class Quiet(SimpleHTTPRequestHandler):
-    def log_message(self, *_arguments):
-        pass
-
-
-@pytest.fixture(scope="module")
-def address(built):
-    with ThreadingHTTPServer(("127.0.0.1", 0), partial(Quiet, directory=built.folder.parents[1])) as server:
-        threading.Thread(target=server.serve_forever, daemon=True).start()
-        yield f"http://127.0.0.1:{server.server_port}/under/a-path/"
-        server.shutdown()
-
-
-@pytest.fixture(scope="module")
-def browser():
-    program = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
-    assert program, "Install Chromium."
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program, args=["--disable-background-networking"])
-
-
-@pytest.fixture
-def visit(browser, built, address):
-    """Opens a page. A console message, a dialog or a request that fails or leaves the site fails the test."""
-    faults, contexts = [], []
-
-    def open_page(pattern, query="", top=address, **options):
-        contexts.append(browser.new_context(**options))
-        page = contexts[-1].new_page()
-        page.route(lambda url: not url.startswith(top), lambda route: (faults.append(route.request.url), route.abort()))
-        page.on("console", lambda message: faults.append(message.text))
-        page.on("pageerror", faults.append)
-        page.on("dialog", lambda dialog: (faults.append(dialog.message), dialog.dismiss()))
-        page.goto(top + built.page(pattern) + query)
-        return page
-
-    yield open_page
-    for context in contexts:
-        context.close()
-    assert faults == []
-
-
-def wait_for_charts(page):
-    for plot in page.locator(".plot").all():
-        expect(plot.locator(".mark-symbol path, .mark-rect path").first).to_be_attached()
 
 
 @pytest.mark.parametrize("pattern", PAGES)

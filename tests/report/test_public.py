@@ -12,7 +12,7 @@ from enginebench.checks.catalogue import load_catalogue
 from enginebench.compare.public.headlines import headline_comparisons
 from enginebench.recipe.root import PACKAGED, Root
 from enginebench.report.build import build_site
-from enginebench.report.data_files import write_explore
+from enginebench.report.explore_page import write_explore
 from enginebench.report.public.pages import public_pages
 from enginebench.report.site import Site
 from tests.report.test_build import Page, text_of

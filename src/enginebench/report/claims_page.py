@@ -15,6 +15,7 @@ from enginebench.recipe.root import Root
 from enginebench.recipe.workload import Target
 from enginebench.recipe.yaml_file import read_model
 from enginebench.report import points
+from enginebench.report.site import Site
 from enginebench.results.entries import Text
 from enginebench.results.totals import contradicts
 
@@ -140,3 +141,7 @@ def experiment_view(experiment: Experiment, recipe_ids: Iterable[str]) -> dict[s
         "chart_data": {"axes": points.axes(metrics), "points": points.packed(figures)},
         "recipes": [name for name in recipe_ids if matches(name, experiment.recipes)],
     }
+
+
+def claims_view(site: Site) -> dict[str, Any]:
+    return {"articles": load_articles(site.root), "experiment_view": experiment_view}

@@ -1,6 +1,5 @@
 """Which pages there are, and what each template is given."""
 
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
@@ -13,10 +12,14 @@ from enginebench.compare.verdicts import build_difference, why_not_valid
 from enginebench.engines.deployment import shown_processes
 from enginebench.engines.fp4_matrix import FP4_FORMATS
 from enginebench.report import data_files, links, recipe_page, timelines
-from enginebench.report.claims_page import experiment_view, load_articles
+from enginebench.report.choose_page import write_choose
+from enginebench.report.claims_page import claims_view
 from enginebench.report.comparison_page import ComparisonPage, sibling_names
 from enginebench.report.coverage_page import open_comparisons
+from enginebench.report.explore_page import write_explore
 from enginebench.report.fp4_page import fp4_view
+from enginebench.report.history_page import history_view
+from enginebench.report.home_page import home_view
 from enginebench.report.public import pages as public
 from enginebench.report.render import Bulk, environment
 from enginebench.report.site import Site
@@ -32,19 +35,14 @@ def _place(found: Comparison) -> tuple[str | None, str | None]:
 
 
 def _overviews(site: Site, data: Path) -> Iterator[Page]:
-    wins = Counter(verdict.first.run.subject.engine for verdict in site.leads)
-    demonstration = ComparisonPage(site.on_cpus[0]) if site.on_cpus else None
-    home = {"places": grouped(site.leaders, _place), "wins": wins.most_common(), "demonstration": demonstration}
-    yield "index.md", "home.md", home
+    yield "index.md", "home.md", home_view(site)
     yield "compare/index.md", "comparisons.md", {}
-    yield "explore.md", "explore.md", {"explore": data_files.write_explore(site, data)}
-    yield "choose.md", "choose.md", {"choose": data_files.write_choose(site, data)}
+    yield "explore.md", "explore.md", {"explore": write_explore(site, data)}
+    yield "choose.md", "choose.md", {"choose": write_choose(site, data)}
     yield "data/index.md", "data.md", {"sizes": data_files.write_downloads(site, data)}
     yield "fp4.md", "fp4.md", fp4_view(site)
-    yield "claims.md", "claims.md", {"articles": load_articles(site.root), "experiment_view": experiment_view}
-    series = grouped(site.history, lambda found: links.subject_name(found.rows[0].run))
-    featured = [track for found in list(series.values())[:3] for track in recipe_page.tracks(found) if track.chart]
-    yield "history.md", "history.md", {"series": series, "featured": featured[:2] if len(series) <= 3 else []}
+    yield "claims.md", "claims.md", claims_view(site)
+    yield "history.md", "history.md", history_view(site)
     yield "feed.xml", "feed.xml", {"digest": digest}
     for page in site.public:
         yield page.path, "public.md", {"page": page}
