@@ -1,6 +1,5 @@
 """Prices, and what follows from them."""
 
-import math
 from collections.abc import Iterable, Mapping, Sequence
 
 from enginebench.errors import BadInput
@@ -8,6 +7,7 @@ from enginebench.text.numbers import parse_number
 
 HOURS_PER_MONTH = 730
 ANY_DEVICE = "*"
+PRICE_ABOVE, PRICE_BELOW = 0, 1_000_000  # The limits of a price that a user gives, on the site too.
 
 Prices = Mapping[str, float]  # US dollars an hour for one device. `cpu` is the whole machine.
 
@@ -27,16 +27,21 @@ def hourly_price(used: Sequence[str], prices: Prices) -> float | None:
     return sum(known) if used and len(known) == len(used) else None
 
 
+def parse_price(text: str) -> float | None:
+    """The price that a user wrote, or None if it is none. Its twin is in site/assets/prices.js."""
+    try:
+        price = parse_number(text.strip().removeprefix("$"))
+    except ValueError:
+        return None
+    return price if PRICE_ABOVE < price < PRICE_BELOW else None
+
+
 def with_given(listed: Prices, options: Iterable[str]) -> Prices:
     """`--price 2.5` replaces every listed price, and `--price h100=2.5` one of them."""
     given = {}
     for option in options:
         device, _, amount = option.rpartition("=")
-        try:
-            price = parse_number(amount.strip().removeprefix("$"))
-        except ValueError:
-            price = math.nan
-        if not 0 < price < 1e6:
+        if (price := parse_price(amount)) is None:
             raise BadInput(f"--price {option}: is not a price. Give dollars per GPU-hour, as 2.60 or h100=2.60.")
         given[device.strip().lower() or ANY_DEVICE] = price
     return given if ANY_DEVICE in given else {**listed, **given}

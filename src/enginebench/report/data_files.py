@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from enginebench.compare.comparisons import grouped
+from enginebench.compare.cost import PRICE_ABOVE, PRICE_BELOW
 from enginebench.compare.rows import Row
 from enginebench.compare.setup import engine_title
 from enginebench.compare.table import frame, record, to_csv, to_json
@@ -14,8 +15,16 @@ from enginebench.report import links
 from enginebench.report.site import Site
 
 
+def write_price_list(site: Site, folder: Path) -> None:
+    """What site/assets/prices.js needs: the listed prices, and the limits of a reader's own."""
+    listed = [price.model_dump(mode="json") | {"device": device} for device, price in site.analysis.prices.items()]
+    payload = json.dumps({"listed": listed, "above": PRICE_ABOVE, "below": PRICE_BELOW}, separators=(",", ":"))
+    (folder / "price-list.js").write_text(f"EB.priceList = {payload};\n", encoding="ascii")
+
+
 def write_downloads(site: Site, folder: Path) -> dict[str, int]:
     """Writes the downloads and returns their sizes. Those of all releases grow large, so they are compressed."""
+    write_price_list(site, folder)
     records = {row: record(row) for row in site.dataset.current}
     sizes = {}
     for name, rows in (("latest", site.latest), ("all-releases", site.dataset.current)):
