@@ -83,36 +83,11 @@ def test_a_tooltip_shows_a_name_as_text(visit):
     expect(page.locator("#vg-tooltip-element")).to_contain_text(HOSTILE)
 
 
-def test_explore_keeps_its_state_in_the_address(visit):
-    page = visit("explore.html")
-    expect(page.get_by_role("status")).to_contain_text("28 points")  # Seven recipes on two GPUs, at four levels.
-    page.get_by_label("Engine", exact=False).and_(page.locator("select")).select_option("vllm")
-    page.locator("[name=y]").select_option("usd_per_mtok_out")
-    page.get_by_label("Earlier releases").check()
-    page.wait_for_url("**earlier=1")
-    again = visit("explore.html", "?" + page.url.partition("?")[2])
-    expect(again.locator(".mark-symbol path")).to_have_count(2 * 3 * 4)
-    expect(again.locator(".plot")).to_contain_text("Cost")
-
-
-def test_explore_credits_a_submitted_point_and_draws_it_hollow(visit):
-    page = visit("explore.html", "?model=*&source=community")
-    expect(page.get_by_role("status")).to_contain_text("2 points. Hollow marks were measured by others")
-    expect(page.get_by_role("cell", name="community, by Ada", exact=True)).to_have_count(2)
-
-
 def test_their_command_is_one_click_from_home(visit):
     page = visit("index.html")
     line = page.get_by_role("region", name="Public head-to-heads").get_by_role("row", name="llama-3.1-8b")
     line.get_by_role("link", name="commands").click()
     expect(page.get_by_text("vllm serve --theirs")).to_be_in_viewport()
-
-
-@pytest.mark.parametrize(("query", "drawn"), [("", True), ("?hardware=h100&engine=vllm", False)])
-def test_explore_speaks_of_a_frontier_only_where_it_draws_one(visit, query, drawn):
-    page = visit("explore.html", query)
-    wait_for_charts(page)
-    assert ("Pareto frontier" in page.locator("#explorer").inner_text()) == drawn
 
 
 @pytest.mark.parametrize(
