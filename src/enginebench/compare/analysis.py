@@ -14,6 +14,9 @@ from enginebench.results.entries import EMPTY_LIST, Date, Text, read_entries
 from enginebench.results.retractions import Retractions
 
 Handle = Annotated[str, matching(r"@[\w-]+(/[\w.-]+)?", 'a GitHub user or team such as "@name", in quotes')]
+Page = Annotated[
+    str, matching(r"\w[\w./-]*\.html(#[\w.-]+)?", "a page of the site, such as claims.html#claim-chat-tie")
+]
 
 
 class Price(Strict):
@@ -39,6 +42,7 @@ class Advice(Strict):
     start_with: Text
     why: Text
     source: Text
+    href: Page | None = None  # Where the site shows what it rests on, from the top of the site.
 
 
 @dataclass(frozen=True)

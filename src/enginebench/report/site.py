@@ -22,6 +22,7 @@ from enginebench.recipe.pins import unavailable_images
 from enginebench.recipe.root import Root
 from enginebench.recipe.schema import Recipe
 from enginebench.report import links
+from enginebench.report.outcome import RecipeOutcome
 from enginebench.report.public.pages import Listing, PublicPage, public_pages
 from enginebench.results.batches import can_prove, load_key
 
@@ -69,16 +70,19 @@ class Site:
     public_rows: list[Row]  # The fetched points, which only Explore shows.
     unfetched: list[str]  # The sources of which there are only headline figures.
     public_problems: list[str]  # They name this machine's cache, so no page shows them.
+    address: str | None = None  # The site's own address on the web, if it is known.
 
     @classmethod
-    def gather(cls, root: Root, results: Path, repository: str | None, cache: Path | None = None) -> "Site":
+    def gather(
+        cls, root: Root, results: Path, repository: str | None, cache: Path | None = None, *, address: str | None = None
+    ) -> "Site":
         analysis = load_analysis(root)
         dataset = load_dataset(results, analysis.retractions, analysis.hourly, brief=True)
         catalogue, problems = load_catalogue(root), list[str]()
         public = public_pages(root, catalogue, public_comparisons(root, cache, problems.append))
         rows = public_rows(root, cache, analysis.hourly, problems.append)
         unfetched = not_fetched(root, cache) if cache else list(source_files(root))
-        return cls(root, analysis, catalogue, dataset, results, repository, public, rows, unfetched, problems)
+        return cls(root, analysis, catalogue, dataset, results, repository, public, rows, unfetched, problems, address)
 
     @cached_property
     def public_engines(self) -> Listing:
@@ -239,11 +243,22 @@ class Site:
         """The images that have left their registry, with the date on which that was seen."""
         return unavailable_images(self.root)
 
+    def outcome(self, recipe_id: str) -> RecipeOutcome:
+        """What our own latest runs of the recipe came to: measured, invalid, failed or not run."""
+        return RecipeOutcome.of(self.latest_by_recipe.get(recipe_id, ()))
+
     def has_run(self, recipe_id: str) -> bool:
-        return any(not row.lost for row in self.latest_by_recipe.get(recipe_id, ()))
+        """Whether the recipe was tried, even if it only crashed. `outcome` says whether it has results."""
+        return self.outcome(recipe_id).state != "not run"
+
+    @cached_property
+    def measured(self) -> list[str]:
+        """The recipes that have a valid point. Count these, since those not `waiting` include the failed ones."""
+        return [recipe_id for recipe_id in self.catalogue.recipes if self.outcome(recipe_id).measured]
 
     @cached_property
     def waiting(self) -> list[str]:
+        """The recipes that were never tried."""
         return [recipe_id for recipe_id in self.catalogue.recipes if not self.has_run(recipe_id)]
 
     def head_to_heads(self, study: Study) -> list[HeadToHead]:
