@@ -1,8 +1,11 @@
-// What every page has: sorting and filtering of tables, and helpers for the other scripts.
+// What every page has: helpers for the other scripts, the address, explained terms, and tables.
 // Text from results only ever becomes text nodes.
 "use strict";
 
 const EB = (window.EB = {});
+
+// The address of the site's top folder, with its last slash.
+EB.top = new URL("..", document.currentScript.src).href;
 
 EB.element = (tag, attributes = {}, ...children) => {
   const element = document.createElement(tag);
@@ -63,7 +66,11 @@ EB.fill = (select, options, wanted) => {
 
 // The query of the address holds the whole view of a page, so a link shares it and Back restores it.
 EB.address = (() => {
+  const claims = ["q", "h", /^price-/]; // Search and prices belong to every page.
+  const messages = new Map();
+  const note = EB.element("div", { class: "note warn", id: "address-note", role: "alert" });
   let typedIn = null;
+  let scriptsHaveRun = false;
 
   const read = () => Object.fromEntries(new URLSearchParams(location.search));
 
@@ -77,6 +84,7 @@ EB.address = (() => {
     if (typing && typing === typedIn) history.replaceState(null, "", address);
     else history.pushState(null, "", address);
     typedIn = typing;
+    checkNames();
   }
 
   // Calls `show` with the query now, and after each Back or Forward.
@@ -88,91 +96,420 @@ EB.address = (() => {
     show(read());
   }
 
-  return { read, write, watch };
+  // Shows a message under the page's title, in place of the last one about that subject. Null takes it away.
+  function complain(subject, message) {
+    if ((messages.get(subject) ?? null) === (message || null)) return;
+    if (message) messages.set(subject, message);
+    else messages.delete(subject);
+    note.replaceChildren(...[...messages.values()].map((text) => EB.element("p", {}, text)));
+    if (messages.size) document.querySelector(".md-content h1").after(note);
+    else note.remove();
+  }
+
+  // A script claims the names that it reads, as strings or regular expressions. Any other name gets a message.
+  function claim(...names) {
+    claims.push(...names.filter((name) => !claims.includes(name)));
+    checkNames();
+  }
+
+  const isClaimed = (name) => claims.some((each) => (each instanceof RegExp ? each.test(name) : each === name));
+
+  function checkNames() {
+    if (!scriptsHaveRun) return;
+    const names = [...new URLSearchParams(location.search).keys()];
+    const unknown = EB.distinct(names.filter((name) => !isClaimed(name)));
+    const repeated = EB.distinct(names.filter((name, index) => isClaimed(name) && names.indexOf(name) !== index));
+    const listed = (some) => some.map((name) => `“${name}”`).join(", ");
+    complain("unknown names", unknown.length && `The address has ${listed(unknown)}, which this page does not use.`);
+    complain("repeated names", repeated.length && `The address repeats ${listed(repeated)}. The last value is used.`);
+  }
+
+  document.addEventListener("DOMContentLoaded", () => {
+    scriptsHaveRun = true;
+    watch(checkNames);
+  });
+
+  return { read, write, watch, claim, isClaimed, complain };
 })();
 
-EB.table = (headings, rows) => {
-  const cell = (tag, content, index) => EB.element(tag, headings[index].number ? { class: "num" } : {}, ...[content].flat());
-  const head = EB.element("tr", {}, ...headings.map((heading, index) => cell("th", heading.text, index)));
-  const body = rows.map((row) => EB.element("tr", {}, ...row.map((content, index) => cell("td", content, index))));
-  const table = EB.element("table", { class: "data" }, EB.element("thead", {}, head), EB.element("tbody", {}, ...body));
-  makeSortable(table);
-  return table;
-};
+// A word that explains itself when it is pressed, like `ui.term` of the templates. The names are those of terms.j2.
+EB.term = (name, text = name) => EB.element("button", { type: "button", class: "term", "data-term": name }, text);
 
-function sortKey(cell) {
-  const text = cell.textContent.trim();
-  if (text === "–" || text === "") return null;
-  if (!cell.classList.contains("num")) return text;
-  const number = parseFloat(cell.firstChild.textContent.replace(/[$,]/g, ""));
-  return Number.isNaN(number) ? null : number;
-}
+// One box serves all the terms of a page, and the definitions load when the first is asked for.
+(() => {
+  const MARGIN = 8;
+  const box = EB.element("span", { class: "definition", popover: "manual", role: "note" });
+  let opener = null;
 
-function makeSortable(table) {
-  const body = table.tBodies[0];
-  const original = [...body.rows];
-  const headings = [...table.tHead.rows[0].cells];
-  headings.forEach((heading, column) => {
-    const button = EB.element("button", { type: "button" }, ...heading.childNodes);
-    heading.append(button);
-    button.addEventListener("click", () => {
-      const order = { null: "ascending", ascending: "descending" }[heading.getAttribute("aria-sort")];
-      headings.forEach((other) => other.removeAttribute("aria-sort"));
-      table.classList.toggle("sorted", Boolean(order));
-      if (!order) return body.append(...original);
-      heading.setAttribute("aria-sort", order);
-      const keyed = original.map((row) => [sortKey(row.cells[column]), row]);
-      keyed.sort(([a], [b]) => {
-        if (a === null || b === null) return (a === null) - (b === null);
-        const difference = typeof a === "number" ? a - b : a.localeCompare(b, "en", { numeric: true });
-        return order === "ascending" ? difference : -difference;
-      });
-      body.append(...keyed.map(([, row]) => row));
+  async function definition(term) {
+    if (term.dataset.meaning) return [term.dataset.meaning];
+    const found = (await EB.load(`${EB.top}assets/terms.js`))[term.dataset.term];
+    if (!found) return [`“${term.dataset.term}” has no definition.`];
+    const link = EB.element("a", { href: `${EB.top}manual/${found.link}` }, "More in the manual");
+    return [EB.element("b", {}, found.title), " ", found.meaning, " ", link];
+  }
+
+  // Below the term, or above it where there is no room.
+  function place() {
+    if (!opener) return;
+    const term = opener.getBoundingClientRect();
+    const furthestLeft = document.documentElement.clientWidth - box.offsetWidth - MARGIN;
+    const fitsBelow = term.bottom + box.offsetHeight + 2 * MARGIN < window.innerHeight;
+    box.style.left = `${Math.max(MARGIN, Math.min(term.left, furthestLeft))}px`;
+    box.style.top = `${fitsBelow ? term.bottom + MARGIN : term.top - box.offsetHeight - MARGIN}px`;
+  }
+
+  function close() {
+    const last = opener;
+    opener = null;
+    last?.setAttribute("aria-expanded", "false");
+    box.remove();
+  }
+
+  async function open(term) {
+    opener = term;
+    const content = await definition(term).catch((error) => [error.message]);
+    if (opener !== term) return;
+    term.setAttribute("aria-expanded", "true");
+    box.replaceChildren(...content);
+    term.after(box); // So Tab and a screen reader reach it next.
+    box.showPopover();
+    place();
+  }
+
+  document.addEventListener("click", (event) => {
+    if (box.contains(event.target)) return;
+    const term = event.target.closest("button.term");
+    const wasOpen = term === opener;
+    close();
+    if (!term) return;
+    event.preventDefault(); // A link or a summary around the term is not meant.
+    if (!wasOpen) open(term);
+  });
+  document.addEventListener("keydown", (event) => {
+    if (event.key !== "Escape" || !opener) return;
+    opener.focus();
+    close();
+  });
+  document.addEventListener("focusin", ({ target }) => {
+    if (opener && target !== opener && !box.contains(target)) close();
+  });
+  window.addEventListener("scroll", place, { passive: true });
+  window.addEventListener("resize", place);
+})();
+
+// Tables. Each fits its width, sorts, and keeps its order, its filter and "Show all" in the address.
+(() => {
+  const MOST_SQUEEZE = 1.3; // A table that wants more than this much of its room reads better as cards.
+  const LETTERS_IN_A_FIELD = 16; // Of a card. A longer text takes two fields, or the whole line.
+  const views = new Map();
+
+  const slug = (text) => text.toLowerCase().match(/[\p{L}\p{N}]+/gu)?.join("-") ?? "";
+  const searchable = (text) => text.toLowerCase().replace(/[-_/. \u00a0]/g, "");
+  const headingsOf = (table) => [...(table.tHead?.rows[0]?.cells ?? [])];
+  const rowsOf = (table) => [...table.tBodies].flatMap((body) => [...body.rows]);
+
+  // "Throughput<small>tok/s</small>" gives "Throughput" and "tok/s".
+  function wordsOf(heading) {
+    const unit = heading.querySelector("small")?.textContent ?? "";
+    const copy = heading.cloneNode(true);
+    copy.querySelector("small")?.remove();
+    return [copy.textContent.trim(), unit.trim()];
+  }
+
+  function sizeInCard(cell) {
+    if (cell.matches(".wide") || cell.querySelector("div, ul, pre")) return "line";
+    const notes = [...cell.querySelectorAll("small")].map((note) => note.textContent.length);
+    const text = cell.textContent.trim().length - notes.reduce((sum, length) => sum + length, 0);
+    const longest = Math.max(text, ...notes.map((length) => length * 0.8));
+    if (!longest && !cell.querySelector("svg, img, input, i")) return "empty";
+    if (longest > 2.5 * LETTERS_IN_A_FIELD) return "line";
+    return longest > LETTERS_IN_A_FIELD ? "double" : "single";
+  }
+
+  // Some browsers forget that a table is one once it is laid out as cards, so its parts state their roles.
+  function labelCells(table, labels) {
+    table.setAttribute("role", "table");
+    for (const row of table.rows) row.setAttribute("role", "row");
+    for (const heading of headingsOf(table)) heading.setAttribute("role", "columnheader");
+    for (const row of rowsOf(table)) {
+      let column = 0;
+      for (const cell of row.cells) {
+        cell.setAttribute("role", cell.tagName === "TH" ? "rowheader" : "cell");
+        if (column > 0 && cell.colSpan === 1 && labels[column]) cell.dataset.label ??= labels[column];
+        cell.dataset.size ??= sizeInCard(cell);
+        column += cell.colSpan;
+      }
+    }
+  }
+
+  // The table stays as it is, or wraps its text, or becomes a card for each row: the first of these that fits.
+  function fit(view) {
+    const { table } = view;
+    const room = table.parentElement.clientWidth;
+    if (!room || (room === view.room && table.matches(".stacked"))) return;
+    view.room = room;
+    table.classList.remove("squeezed", "stacked");
+    const wanted = table.offsetWidth;
+    if (wanted <= room + 1) return;
+    if (wanted <= room * MOST_SQUEEZE || room > 900) {
+      table.classList.add("squeezed");
+      if (table.offsetWidth <= room + 1) return;
+      table.classList.remove("squeezed");
+    }
+    if (!table.hasAttribute("role")) labelCells(table, view.labels);
+    table.classList.add("stacked");
+  }
+
+  function sortKey(cell) {
+    const text = cell?.textContent.trim() ?? "";
+    if (text === "–" || text === "") return null;
+    if (!cell.classList.contains("num")) return text;
+    const number = parseFloat(cell.firstChild.textContent.replace(/[$,]/g, ""));
+    return Number.isNaN(number) ? null : number;
+  }
+
+  // What is unknown comes last, in either direction.
+  function sorted(rows, column, descending) {
+    const keyed = rows.map((row) => [sortKey(row.cells[column]), row]);
+    keyed.sort(([a], [b]) => {
+      if (a === null || b === null) return (a === null) - (b === null);
+      const numbers = typeof a === "number" && typeof b === "number";
+      const difference = numbers ? a - b : String(a).localeCompare(b, "en", { numeric: true });
+      return descending ? -difference : difference;
     });
-  });
-}
+    return keyed.map(([, row]) => row);
+  }
 
-function makeFilter(input) {
-  const rows = [...input.parentElement.nextElementSibling.querySelectorAll("tbody tr")];
-  const count = EB.element("small", { role: "status" });
-  input.after(count);
-  input.addEventListener("input", () => {
-    const words = input.value.toLowerCase().split(/\s+/).filter(Boolean);
-    for (const row of rows) row.hidden = !words.every((word) => row.textContent.toLowerCase().includes(word));
-    count.textContent = words.length ? `${rows.filter((row) => !row.hidden).length} of ${rows.length} match.` : "";
-  });
-}
+  // `wanted` is a column's name, with a minus before it for the descending order.
+  function showOrder(view, wanted = "") {
+    const { table, columns, original } = view;
+    const descending = wanted.startsWith("-");
+    const name = wanted.replace(/^-/, "");
+    const column = name ? columns.indexOf(name) : -1;
+    const unknown = `The table “${view.title}” has no column “${name}” to sort by, so it is in its usual order.`;
+    EB.address.complain(view.names.sort, wanted && column < 0 && `${unknown} It has ${columns.join(", ")}.`);
+    headingsOf(table).forEach((heading, index) => {
+      if (index === column) heading.setAttribute("aria-sort", descending ? "descending" : "ascending");
+      else heading.removeAttribute("aria-sort");
+    });
+    table.classList.toggle("sorted", column >= 0);
+    if (wanted === view.order) return;
+    view.order = wanted;
+    table.tBodies[0].append(...(column < 0 ? original : sorted(original, column, descending)));
+  }
 
-// A long list opens with its first rows. Filtering or sorting takes in all of them.
-function makeShort(table) {
-  const rows = table.tBodies[0].rows;
-  if (rows.length <= Number(table.dataset.first)) return;
-  const button = EB.element("button", { type: "button", class: "button more" }, `Show all ${rows.length}`);
-  const showAll = () => {
-    for (const row of rows) row.classList.remove("later");
-    button.remove();
+  // A row matches if each word is in its text, or in its `data-search`.
+  function showMatches(view, wanted = "") {
+    const { filter, count, original } = view;
+    if (filter.value !== wanted) filter.value = wanted;
+    const words = wanted.split(/\s+/).map(searchable).filter(Boolean);
+    for (const row of original) {
+      const parts = words.length ? [row.dataset.search ?? "", ...[...row.cells].map((cell) => cell.textContent)] : [];
+      const text = searchable(parts.join("\n"));
+      row.classList.toggle("unmatched", !words.every((word) => text.includes(word)));
+    }
+    const matches = original.filter((row) => !row.matches(".unmatched")).length;
+    view.table.classList.toggle("no-match", !matches);
+    if (!words.length) count.textContent = "";
+    else if (matches) count.textContent = `${matches} of ${original.length} match.`;
+    else count.textContent = `Nothing matches “${wanted.trim()}”. Clear the filter to see all ${original.length}.`;
+  }
+
+  function showFirstRows(view, all) {
+    const { table, more } = view;
+    const name = view.names.all;
+    const unknown = `The address has “${name}=${all}”, but only “${name}=1” shows all rows.`;
+    EB.address.complain(name, all !== undefined && all !== "1" && unknown);
+    const rows = rowsOf(table).filter((row) => !row.matches("[hidden], .unmatched"));
+    const first = Number(table.dataset.first);
+    const linked = document.getElementById(location.hash.slice(1));
+    const whole = all === "1" || rows.slice(first).some((row) => row.contains(linked));
+    rows.forEach((row, index) => row.classList.toggle("later", !whole && index >= first));
+    more.textContent = `Show all ${rows.length}`;
+    more.hidden = whole || rows.length <= first;
+  }
+
+  function show(view) {
+    const query = EB.address.read();
+    if (view.columns) showOrder(view, query[view.names.sort]);
+    if (view.filter) showMatches(view, query[view.names.filter]);
+    if (view.more) showFirstRows(view, query[view.names.all]);
+    fit(view);
+  }
+
+  function change(view, part, value, typing = null) {
+    EB.address.write({ [view.names[part]]: value }, typing);
+    show(view);
+  }
+
+  // A heading's text will sort, so what explains it, a term or a title, becomes a question mark beside it.
+  function takeExplanations(heading) {
+    const marks = [];
+    const mark = (text, attributes) => {
+      const common = { type: "button", class: "term mark", "aria-label": `Explain ${text}` };
+      marks.push(EB.element("button", { ...common, ...attributes }));
+    };
+    for (const term of heading.querySelectorAll("button.term")) {
+      mark(term.textContent, { "data-term": term.dataset.term });
+      term.replaceWith(...term.childNodes);
+    }
+    if (heading.title && !marks.length) mark(wordsOf(heading)[0], { "data-meaning": heading.title });
+    heading.removeAttribute("title");
+    return marks;
+  }
+
+  function addSorting(view) {
+    view.columns = unique(view.labels.map(slug));
+    view.order = "";
+    headingsOf(view.table).forEach((heading, index) => {
+      if (!view.labels[index]) return;
+      const marks = takeExplanations(heading);
+      const button = EB.element("button", { type: "button", class: "sort" }, ...heading.childNodes);
+      heading.append(EB.element("span", { class: "heading" }, button, ...marks));
+      const name = view.columns[index];
+      const next = { null: name, ascending: `-${name}`, descending: null };
+      button.addEventListener("click", () => change(view, "sort", next[heading.getAttribute("aria-sort")]));
+    });
+    EB.address.claim(view.names.sort);
+  }
+
+  function addFilter(view, filter) {
+    view.filter = filter;
+    view.count = EB.element("small", { role: "status" });
+    filter.after(view.count);
+    filter.addEventListener("input", () => change(view, "filter", filter.value || null, view.names.filter));
+    EB.address.claim(view.names.filter);
+  }
+
+  function addShowAll(view) {
+    view.more = EB.element("button", { type: "button", class: "button more" });
+    view.more.addEventListener("click", () => {
+      const next = rowsOf(view.table).find((row) => row.matches(".later:not([hidden], .unmatched)"));
+      change(view, "all", "1");
+      next.tabIndex = -1; // The button has gone, so the keyboard goes on from the first new row.
+      next.focus({ preventScroll: true });
+    });
+    view.table.after(view.more);
+    EB.address.claim(view.names.all);
+  }
+
+  // The second "name" becomes "name-2".
+  function unique(names) {
+    return names.map((name, index) => {
+      const earlier = names.slice(0, index).filter((other) => other === name).length;
+      return earlier ? `${name}-${earlier + 1}` : name;
+    });
+  }
+
+  function forgetRemovedTables() {
+    for (const [table, view] of views) {
+      if (table.isConnected) continue;
+      views.delete(table);
+      sizes.unobserve(table);
+      for (const name of Object.values(view.names)) EB.address.complain(name, null);
+    }
+  }
+
+  // A table's names in the address come from the label around it: "Results" has `sort-results`.
+  function adopt(table, filter = null) {
+    if (views.has(table) || !table.isConnected) return;
+    forgetRemovedTables();
+    const title = table.closest("[aria-label]")?.getAttribute("aria-label") ?? "Table";
+    const key = unique([...[...views.values()].map((other) => slug(other.title)), slug(title)]).at(-1);
+    const names = { sort: `sort-${key}`, filter: `filter-${key}`, all: `all-${key}` };
+    const labels = headingsOf(table).map((heading) => wordsOf(heading).filter(Boolean).join(", "));
+    const view = { table, title, names, labels, original: rowsOf(table) };
+    views.set(table, view);
+    if (table.matches(".sortable")) addSorting(view);
+    if (filter) addFilter(view, filter);
+    if (table.dataset.first) addShowAll(view);
+    show(view);
+    sizes.observe(table);
+  }
+
+  // An observer must not change a size itself, so the work waits for the next frame.
+  const sizes = new ResizeObserver((entries) => requestAnimationFrame(() => {
+    for (const { target } of entries) {
+      if (!target.isConnected) continue;
+      adopt(target);
+      fit(views.get(target));
+    }
+  }));
+
+  // Put the result in a `div.scroll` with an `aria-label`. With `first`, only so many rows come before "Show all".
+  EB.table = (headings, rows, { first = null } = {}) => {
+    const cell = (tag, content, index) => {
+      return EB.element(tag, headings[index].number ? { class: "num" } : {}, ...[content].flat());
+    };
+    const line = (tag, contents) => EB.element("tr", {}, ...contents.map((each, index) => cell(tag, each, index)));
+    const head = EB.element("thead", {}, line("th", headings.map((heading) => heading.text)));
+    const body = EB.element("tbody", {}, ...rows.map((row) => line("td", row)));
+    const table = EB.element("table", { class: "data sortable" }, head, body);
+    if (first) table.dataset.first = first;
+    queueMicrotask(() => adopt(table));
+    sizes.observe(table); // For a table that is put into the page later.
+    return table;
   };
-  for (const row of [...rows].slice(table.dataset.first)) row.classList.add("later");
-  button.addEventListener("click", showAll);
-  table.tHead.addEventListener("click", showAll);
-  table.parentElement.previousElementSibling.querySelector("input.filter")?.addEventListener("input", showAll);
-  table.parentElement.after(button);
+
+  // Call this after hiding or showing rows.
+  EB.refreshTables = () => {
+    forgetRemovedTables();
+    views.forEach(show);
+  };
+
+  document.documentElement.classList.replace("no-js", "js");
+  // A filter belongs to the next table. The manual's tables have no class.
+  let filter = null;
+  for (const element of document.querySelectorAll("input.filter, table.data, .md-typeset table:not([class])")) {
+    if (element.matches("input")) {
+      filter = element;
+      continue;
+    }
+    if (!element.className) element.className = "data prose";
+    adopt(element, filter);
+    filter = null;
+  }
+  // A page with a form makes its tables later, once its data has loaded.
+  if (document.querySelector(".md-content form")) EB.address.claim(/^(sort|all)-/);
+  EB.address.watch(EB.refreshTables);
+})();
+
+// Buttons that show the parts of one level, such as one load of a long comparison. The address has it as `level`.
+function makeLevels(box) {
+  const ALL = "all";
+  const parts = [...document.querySelectorAll("[data-level]")];
+  const levels = [...EB.distinct(parts.map((part) => part.dataset.level)), ALL];
+  const usual = levels.includes(box.dataset.levels) ? box.dataset.levels : ALL;
+  const title = (level) => (level === ALL ? (box.dataset.all ?? "All loads") : level);
+
+  function show({ level: wanted = usual }) {
+    const level = levels.includes(wanted) ? wanted : usual;
+    const unknown = `The address asks for “${wanted}”, which this page does not have. It shows “${title(level)}”.`;
+    EB.address.complain("level", level !== wanted && unknown);
+    for (const button of box.children) button.setAttribute("aria-pressed", button.value === level);
+    for (const part of parts) part.hidden = level !== ALL && part.dataset.level !== level;
+    EB.refreshTables();
+  }
+
+  for (const level of levels) {
+    const troubled = parts.filter((part) => part.dataset.level === level && part.matches(".invalid, .failed")).length;
+    const warning = troubled ? ` (${troubled} not valid)` : null;
+    const button = EB.element("button", { type: "button", value: level }, title(level), warning);
+    button.addEventListener("click", () => {
+      EB.address.write({ level });
+      show({ level });
+    });
+    box.append(button);
+  }
+  EB.address.claim("level");
+  EB.address.watch(show);
 }
 
-// A long comparison opens at the load of its verdict.
-function makeLevels(box) {
-  const parts = [...document.querySelectorAll("[data-level]")];
-  const buttons = [...EB.distinct(parts.map((part) => part.dataset.level)), ""].map((level) => {
-    const troubled = parts.filter((part) => part.dataset.level === level && part.matches(".invalid, .failed")).length;
-    const button = EB.element("button", { type: "button", value: level }, level || (box.dataset.all ?? "All loads"), troubled ? ` (${troubled} not valid)` : null);
-    button.addEventListener("click", () => {
-      for (const other of buttons) other.setAttribute("aria-pressed", other === button);
-      for (const part of parts) part.hidden = Boolean(level) && part.dataset.level !== level;
-    });
-    return button;
-  });
-  box.append(...buttons);
-  buttons.find((button) => button.value === box.dataset.levels)?.click();
+function showAge(element) {
+  const days = Math.floor((Date.now() - new Date(element.dataset.age)) / 86400e3);
+  const words = new Intl.RelativeTimeFormat("en", { numeric: "auto" });
+  if (days >= 0) element.textContent = `, ${words.format(-days, "day")}`;
 }
 
 function revealTarget() {
@@ -184,14 +521,7 @@ function revealTarget() {
   }
 }
 
-document.documentElement.classList.replace("no-js", "js");
-document.querySelectorAll("table.sortable").forEach(makeSortable);
-document.querySelectorAll("input.filter").forEach(makeFilter);
-document.querySelectorAll("table[data-first]").forEach(makeShort);
 document.querySelectorAll("[data-levels]").forEach(makeLevels);
-for (const element of document.querySelectorAll("[data-age]")) {
-  const days = Math.floor((Date.now() - new Date(element.dataset.age)) / 86400e3);
-  if (days >= 0) element.textContent = `, ${new Intl.RelativeTimeFormat("en", { numeric: "auto" }).format(-days, "day")}`;
-}
+document.querySelectorAll("[data-age]").forEach(showAge);
 window.addEventListener("hashchange", revealTarget);
 revealTarget();

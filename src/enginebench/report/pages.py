@@ -44,6 +44,7 @@ def _overviews(site: Site, data: Path) -> Iterator[Page]:
     yield "claims.md", "claims.md", claims_view(site)
     yield "history.md", "history.md", history_view(site)
     yield "feed.xml", "feed.xml", {"digest": digest}
+    yield "assets/terms.js", "terms.js", {}
     for page in site.public:
         yield page.path, "public.md", {"page": page}
 
