@@ -24,25 +24,11 @@ def test_the_site_works_from_disk(visit, built, pattern):
     expect(page.locator("h1")).to_contain_text("/")
 
 
-def test_the_command_behind_a_number_is_two_clicks_from_home(visit):
-    page = visit("index.html")
-    page.locator(".leaders a").first.click()
-    page.get_by_role("region", name="Results").locator("a.engine:visible").first.click()
-    expect(page.locator("details:has(li:target) > pre").first).to_be_in_viewport()
-
-
 def test_a_tooltip_shows_a_name_as_text(visit):
     page = visit("compare/img-src*")
     wait_for_charts(page)
     page.locator(".mark-symbol path").first.hover(force=True)
     expect(page.locator("#vg-tooltip-element")).to_contain_text(HOSTILE)
-
-
-def test_their_command_is_one_click_from_home(visit):
-    page = visit("index.html")
-    line = page.get_by_role("region", name="Public head-to-heads").get_by_role("row", name="llama-3.1-8b")
-    line.get_by_role("link", name="commands").click()
-    expect(page.get_by_text("vllm serve --theirs")).to_be_in_viewport()
 
 
 def test_a_comparison_marks_worse_answers_and_charts_quality_against_cost(visit):

@@ -79,13 +79,6 @@ def test_failed_and_invalid_entries_appear_with_their_reason_and_lead_nothing(bu
     assert "32 to under 64 users" in text
 
 
-def test_cpu_results_never_feed_who_leads(built):
-    leaders = text_of(built, "index.html").rpartition("Who leads where")[2].partition("What changed")[0]
-    assert "llama-3.1-8b" in leaders
-    assert "tiny" not in leaders
-    assert "A demonstration on a CPU" in text_of(built, "compare/tiny--cpu*")
-
-
 @pytest.fixture(scope="module")
 def awkward(tmp_path_factory):
     """The folder of a site with a leader that misses the target, overridden traffic, and a release that ran again."""
@@ -96,12 +89,6 @@ def awkward(tmp_path_factory):
         save(root.results, starts("tgi", [speed] * 2, version=version, batch=batch))
     build_site(root, root.results, folder := root.path / "_site", print)
     return folder
-
-
-def test_a_leader_that_misses_the_target_is_shown_but_not_counted(awkward):
-    text = read(awkward / "index.html").text
-    assert "vLLM 1.20× SGLang 1.20–1.20×, misses the target" in text
-    assert "Leads confirmed" not in text
 
 
 def test_the_command_that_repeats_a_comparison_sends_its_traffic(awkward):

@@ -38,16 +38,6 @@ def folder(tmp_path_factory):
     return root.path / "_site"
 
 
-def test_only_a_reproduced_comparison_is_among_the_leaders_and_it_counts_once(folder):
-    leaders, _, rest = Page(folder / "index.html").text.rpartition("Who leads where")[2].partition("From the community")
-    assert "vLLM in 1 comparison." in leaders
-    assert "community Submitted by Ada. Reproduced by bob." in leaders
-    assert leaders.count("vLLM 1.20× SGLang") == 1
-    assert "llama-3.1-8b" not in leaders
-    assert "llama-3.1-8b on h100" in rest
-    assert "community Submitted by Ada. Nobody has reproduced it yet." in rest
-
-
 @pytest.mark.parametrize(
     ("pattern", "credit"),
     [

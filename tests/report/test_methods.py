@@ -22,12 +22,7 @@ def folder(tmp_path_factory):
     return root.path / "_site"
 
 
-def test_the_newer_method_leads_and_nothing_is_shown_twice(folder):
-    home = Page(folder / "index.html").text
-    assert "SGLang 1.50× vLLM" in home
-    assert "1.25×" not in home
-    assert "3 valid points" in home
-    assert "SGLang in 1 comparison." in home
+def test_a_change_that_both_methods_measured_is_shown_once(folder):
     assert Page(folder / "history.html").text.count("0.50× as fast") == 1
 
 

@@ -38,9 +38,8 @@ def page_of(folder, model, kind="engines"):
     return Page(path)
 
 
-@pytest.mark.parametrize("name", ["index.html", "compare/index.html"])
-def test_the_lists_say_who_led_by_how_much_with_what_when_and_who_measured(fresh, name):
-    page = Page(fresh / name)
+def test_the_list_says_who_led_by_how_much_with_what_when_and_who_measured(fresh):
+    page = Page(fresh / "compare/index.html")
     line = "llama-3.1-8b on h100 ShareGPT, 128 users vLLM 1.50× SGLang Of 2 loads, SGLang led at 1, vLLM led at 1."
     assert page.text.count(f"{line} vLLM 0.1 3,000 SGLang 0.1 2,000 Some Lab 2025-11-03") == 1
     assert "Some Lab (MIT)" in page.text
@@ -51,12 +50,9 @@ def test_the_lists_say_who_led_by_how_much_with_what_when_and_who_measured(fresh
     assert "is faster than" not in page.text
 
 
-def test_our_own_gpu_results_come_first_and_count_no_public_lead(built, fresh):
-    home = text_of(built, "index.html")
-    assert home.rindex("Who leads where") < home.rindex("What others measured")
+def test_our_own_gpu_results_come_first(built):
     compare = text_of(built, "compare/index.html")
     assert compare.rindex("Measured or imported here") < compare.rindex("What others measured")
-    assert "Leads confirmed" not in Page(fresh / "index.html").text
 
 
 def test_a_page_has_every_load_the_commands_and_our_recipes(fresh):
@@ -74,7 +70,6 @@ def test_fp4_stands_beside_each_other_precision_with_its_caveat(fresh):
     assert "3.00× BF16 0.90× FP8" in Page(fresh / "fp4.html").text
     assert "Some Lab (MIT). It ran on Marlin." in Page(fresh / "fp4.html").text
     assert "It ran on Marlin." in page_of(fresh, "qwen3-14b", "fp4").text
-    assert "qwen3-14b" not in Page(fresh / "index.html").text
 
 
 def test_what_no_command_can_supply_is_named(fresh):
