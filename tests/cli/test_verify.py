@@ -4,29 +4,35 @@ import shutil
 import pytest
 
 from enginebench.checks.loading import load_recipe
-from enginebench.cli.printing.verify import verification_text
+from enginebench.cli.printing.verify import verification_record, verification_text
 from enginebench.commands.context import Context
 from enginebench.commands.verify import (
+    Published,
+    Request,
+    Rest,
     Verification,
     differences,
     find_published,
     judge_points,
     rebuild,
-    unfamiliar_programs,
+    resolve,
     verify,
 )
 from enginebench.errors import BadInput
 from enginebench.launch.machine import Machine
 from enginebench.measure.agenda import level_specs
+from enginebench.measure.recorded import familiar_programs, unfamiliar_programs
 from enginebench.measure.servers.launched import Launched
 from enginebench.results.batches import current
+from enginebench.results.histogram import distribution
 from enginebench.results.identity import METHOD_VERSION
-from enginebench.results.schema import Failure, Gpu, Host, Launch, Subject, Submission
+from enginebench.results.schema import Failure, Gpu, Host, LatencyTarget, Launch, Recovery, Subject, Submission
 from enginebench.results.store import ResultStore, read_run, write_run
 from tests.support.fake_gpus import H100, FakeGpus
 from tests.support.forge import withdraw
 from tests.support.processes import enginebench
 from tests.support.runs import healthy_repeat, point, run
+from tests.support.scored import scoring
 from tests.support.wheels import RentedContainer
 
 CPU, GPU = "smollm2-135m/cpu/llamacpp", "gpt-oss-20b/h100/vllm"
@@ -180,7 +186,7 @@ def test_a_prompt_file_that_has_changed_is_refused(own_root):
 
 def test_code_that_the_repository_does_not_name_needs_trust(own_root):
     older = load_recipe(own_root, GPU, ["engine.version=0.1.0"]).engine
-    assert unfamiliar_programs(own_root, older) == []
+    assert unfamiliar_programs(older, familiar_programs(own_root)) == []
     path = publish(own_root, GPU, "engine.image=localhost/stranger:v${engine.version}")
     done = enginebench("verify", path, cwd=own_root.path)
     assert done.returncode == 2
@@ -191,7 +197,7 @@ def test_a_community_run_is_named_as_one(own_root, monkeypatch):
     monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "")
     publish(own_root, GPU, submission=Submission(by="ada"))
     said = []
-    verify(Context(said.append, own_root.path), GPU, starts=1, save=None, trust=False)
+    verify(Context(said.append, own_root.path), Request([GPU], starts=1))
     assert "note: this is a community run, submitted by ada." in said
 
 
@@ -203,7 +209,7 @@ def test_flags_that_load_code_run_outside_a_container_only_with_trust(own_root, 
 
     def chooses_the_wheel(*overrides, trust):
         said, path = [], publish(own_root, GPU, *overrides)
-        verify(Context(said.append, own_root.path), str(path), starts=1, save=None, trust=trust)
+        verify(Context(said.append, own_root.path), Request([str(path)], starts=1, trust=trust))
         return any("stands in for the image" in line for line in said)
 
     assert chooses_the_wheel(trust=False)
@@ -243,3 +249,89 @@ def test_an_engine_made_slower_is_found_different_and_the_results_are_left_alone
     assert [entry["body"]["messages"] for entry in server.requests] == sent * 2
     assert sorted(server.results.rglob("*")) == before
     assert not server.processes
+
+
+def resolved(root, *results, **options):
+    return [recipe for _, recipe in resolve(Context(print, root.path), Request(results, **options))]
+
+
+def test_full_keeps_the_search_the_overload_and_the_scoring(own_root):
+    overrides = "workloads=[chat,batch]", "workloads.chat.search=true", "quality.tasks=easy"
+    then = load_recipe(own_root, GPU, overrides)
+    publish(own_root, GPU, *overrides, quality=scoring(9, 10, concurrency=512))
+    assert resolved(own_root, GPU, full=True) == [then]
+    (brief,) = resolved(own_root, GPU)
+    assert (brief.workloads["chat"].search, brief.overload, brief.quality) == (False, False, None)
+    (narrow,) = resolved(own_root, GPU, workloads=["chat"], full=True)
+    assert (list(narrow.workloads), narrow.quality.concurrency) == (["chat"], 512)
+
+
+@pytest.mark.parametrize(
+    ("workload", "cause"),
+    [("caht", "--workload caht: was not measured. The results have chat, fixed"), ("chat", "has no point of chat")],
+)
+def test_a_workload_that_a_result_lacks_is_refused(own_root, workload, cause):
+    paths = publish(own_root, CPU), publish(own_root, GPU, "workloads=[chat]", run_id="other")
+    with pytest.raises(BadInput, match=cause):
+        resolved(own_root, *map(str, paths), workloads=[workload])
+
+
+@pytest.mark.parametrize(
+    ("now", "line", "passed"),
+    [
+        (scoring(900), "90.0% then, 90.0% now: tie", True),
+        (scoring(800), "90.0% then, 80.0% now: worse (-10.0 points", False),
+        (None, "90.0% then, not scored now.", False),
+    ],
+)
+def test_a_score_is_judged_question_by_question(own_root, now, line, passed):
+    published = find_published(ResultStore.open(own_root), str(publish(own_root, CPU, quality=scoring(900))), print)
+    again = batch("now", 100, quality=now, recovery=Recovery(concurrency=8, recovered=False))
+    found = Verification(published, {}, [], Rest.of(published, again))
+    assert line in verification_text(found)
+    assert "not tried then, did not recover from 8 requests at once now" in verification_text(found)
+    assert verification_record(found)["quality_score"]["published"] == 0.9
+    assert found.passed == passed
+
+
+def test_a_capacity_search_is_reported_then_and_now():
+    def searched(most):
+        target = LatencyTarget(percentile=50, ttft_ms=100)
+        points = [
+            point(
+                healthy_repeat(
+                    ttft_ms=distribution([20.0 if users <= most else 900.0] * 400),
+                    window_s=400 / users,
+                    concurrency_mean=users,
+                    concurrency_peak=users,
+                    output_peak_tok_s=None,
+                ),
+                concurrency=users,
+                fingerprint=f"f{users}",
+                target=target,
+                role=role,
+            )
+            for users, role in ((4, "level"), (8, "search"), (16, "search"))
+        ]
+        return current([run(*points)])
+
+    published = Published(run(), searched(8))
+    (found,) = Rest.of(published, searched(4)).capacities
+    assert (found.then.met, found.now.met) == (8, 4)
+
+
+def test_several_results_take_turns_and_each_is_judged_against_its_own(stand_in):
+    server = stand_in(ttft_ms=20, tpot_ms=1)
+    load = "workloads.fixed.concurrency=1", "workloads.fixed.requests=1", "workloads.fixed.output_tokens=4"
+    brief = "repeats=1", "probe=false", "pilot=false", "overload=false"
+    enginebench("run", CPU, *server.arguments, *load, *brief, "settings.batch_size=1,2")
+    ids = sorted(path.parent.name for path in server.results.rglob("run.json"))
+    kept = server.results.parent / "again"
+    done = enginebench("verify", *ids, "--json", "--starts", "2", "--save", kept, *server.arguments[:4])
+    found = json.loads(done.stdout)
+    assert [each["run_id"] for each in found] == ids
+    assert [each["differences"] for each in found] == [{}, {}]  # The other's command has another batch size.
+    assert all(each["points"][0]["new_value"] for each in found)
+    again = sorted(map(read_run, kept.rglob("run.json")), key=lambda each: each.started_at)
+    first, second, third, fourth = (each.recipe["settings"]["batch_size"] for each in again)
+    assert first == fourth != second == third

@@ -149,9 +149,15 @@ def run(
 @app.command()
 def verify(
     result: Annotated[
-        str,
-        ids_argument("RESULT", "A run.json, its folder, a run's id, or a recipe for its newest run."),
+        list[str],
+        ids_argument("RESULT...", "A run.json, its folder, a run's id, or a recipe for its newest run."),
     ],
+    workload: Annotated[
+        list[str] | None, typer.Option(metavar="NAME", help="Only this workload. It may be given several times.")
+    ] = None,
+    full: Annotated[
+        bool, typer.Option("--full", help="Also repeat the capacity search, the overload and the scoring.")
+    ] = False,
     starts: Annotated[
         int | None, typer.Option(metavar="N", min=1, max=100, help="Engine starts. Default: as many as published.")
     ] = None,
@@ -164,15 +170,17 @@ def verify(
     results: ResultsOption = None,
     machine_file: MachineOption = None,
 ) -> None:
-    """Run a published result again, and say whether it holds. It uses the result's own recipe and pins."""
+    """Run published results again, and say whether they hold. Each uses its own recipe and pins; several take turns."""
     from enginebench.cli.printing.verify import verification_record, verification_text
-    from enginebench.commands.verify import verify
+    from enginebench.commands.verify import Request, verify
 
+    asked = Request(result, workload or (), starts, full, trust)
     with stoppable("Stopped."):
-        found = verify(Context(say, root, results, machine_file), result, starts=starts, save=save, trust=trust)
+        found = verify(Context(say, root, results, machine_file), asked, save)
     say("" if save else "The new runs were not kept. --save DIR keeps them.\n")
     if as_json:
-        print_json(verification_record(found))
+        records = [verification_record(each) for each in found]
+        print_json(records if len(result) > 1 else records[0])
     else:
-        print(verification_text(found))
-    raise typer.Exit(0 if found.passed else 1)
+        print("\n\n".join(map(verification_text, found)))
+    raise typer.Exit(0 if all(each.passed for each in found) else 1)

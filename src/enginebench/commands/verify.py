@@ -1,40 +1,39 @@
-"""Running a published result again, from the recipe and pins that it recorded, and judging each point."""
+"""Running published results again, from the recipes and pins that they recorded, and judging each point."""
 
-import json
-import re
 import tempfile
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
+from functools import cache
 from pathlib import Path
-from typing import Any, Literal
+from typing import Literal
 
 from enginebench.automation.plan.risks import risks
 from enginebench.commands.context import Context
+from enginebench.compare.comparisons import capacity, grouped
 from enginebench.compare.metrics import METRICS
+from enginebench.compare.quality.paired import Paired, pair
 from enginebench.compare.rows import Row, make_rows
 from enginebench.compare.selection import newest_named
 from enginebench.compare.statistics import Ratio, speed_ratio
 from enginebench.compare.verdicts import mismatch, why_not_valid
 from enginebench.errors import BadInput
+from enginebench.measure import recorded
 from enginebench.measure.batch import run_recipes
 from enginebench.measure.estimate import blank_points
 from enginebench.measure.ledger import same_command
 from enginebench.measure.run import Batch
-from enginebench.recipe.devices import load_devices
-from enginebench.recipe.prompt_file import content_hash
-from enginebench.recipe.root import PACKAGED, Root
-from enginebench.recipe.schema import EngineSpec, Recipe
-from enginebench.recipe.untrusted import vet
-from enginebench.recipe.yaml_file import MAX_BYTES, read_yaml, validate
+from enginebench.recipe.root import Root
+from enginebench.recipe.schema import Recipe
+from enginebench.recipe.yaml_file import validate
 from enginebench.results import identity
-from enginebench.results.batches import Measurement, load_key, measurements, point_key
-from enginebench.results.schema import Point, Run
+from enginebench.results.batches import Measurement, load_key, measurements, point_key, submitter
+from enginebench.results.schema import Point, Recovery, Run
+from enginebench.results.scoring import Scoring
 from enginebench.results.store import RUN_FILE, ResultStore, iter_runs, read_run
+from enginebench.results.targets import Bracket
 from enginebench.text import Say
 
 Reproduction = Literal["reproduced", "different", "inconclusive"]
-
-_RECIPE_ID = re.compile(r"\w[\w.+-]*(/\w[\w.+-]*)*")
 
 
 @dataclass(frozen=True)
@@ -43,11 +42,16 @@ class Published:
 
     run: Run
     points: list[Measurement]
+    scoring: Scoring | None = None
 
     @property
     def levels(self) -> list[Measurement]:
         """The points that can be run again. A capacity search chose the others as it went."""
         return [measurement for measurement in self.points if measurement.point.role == "level"]
+
+    @property
+    def workloads(self) -> set[str]:
+        return {recorded.workload_of(measurement.point) for measurement in self.levels}
 
 
 @dataclass(frozen=True)
@@ -84,7 +88,7 @@ def find_published(store: ResultStore, given: str, warn: Say) -> Published:
     if run in (standing := list(store.retractions.standing(runs))):
         runs = standing
     try:
-        asked = {point.fingerprint: point for point in blank_points(_recorded_recipe(run))}
+        asked = {point.fingerprint: point for point in blank_points(recorded.recorded_recipe(run))}
     except BadInput:  # `rebuild` reports it.
         asked = {}
     points = []
@@ -92,7 +96,14 @@ def find_published(store: ResultStore, given: str, warn: Say) -> Published:
         own = (m for m in history if m.run.batch_id == run.batch_id and m.run.recipe == run.recipe)
         if found := next(own, None) or _from_other_batch(history, run, asked.get(history[0].point.fingerprint)):
             points.append(found)
-    return Published(run, points)
+    return Published(run, points, _scoring_of(run, runs))
+
+
+def _scoring_of(run: Run, runs: Sequence[Run]) -> Scoring | None:
+    """That of the run's batch, or else the newest of the same recipe and submitter. Only one start is scored."""
+    scored = [each for each in runs if each.quality and each.recipe == run.recipe and submitter(each) == submitter(run)]
+    scored.sort(key=lambda each: (each.batch_id == run.batch_id, each.started_at))
+    return scored[-1].quality if scored else None
 
 
 def _from_other_batch(history: Sequence[Measurement], run: Run, asked: Point | None) -> Measurement | None:
@@ -111,20 +122,6 @@ def _from_other_batch(history: Sequence[Measurement], run: Run, asked: Point | N
     return earlier[-1] if earlier else next(iter(usable), None)
 
 
-def _require_rerunnable(run: Run, origin: str) -> None:
-    if run.origin != "measured":
-        raise BadInput(f"{origin}: is {run.origin}, so it has no recipe to run. Only a measured run can be verified.")
-    if run.subject.recipe is None:
-        raise BadInput(f"{origin}: measured an endpoint, whose set-up is not recorded. Use `run --endpoint` again.")
-    if not 1 <= (run.method_version or 0) <= identity.METHOD_VERSION:
-        raise BadInput(
-            f"{origin}: was measured by method {run.method_version}, which this release does not know. "
-            "To verify it, check out the commit that added this run."
-        )
-    if len(json.dumps(run.recipe, separators=(",", ":"))) > 2 * MAX_BYTES:
-        raise BadInput(f"{origin}: recipe: is larger than the limit of {2 * MAX_BYTES:,} characters.")
-
-
 def _require_own_points(published: Published, recipe: Recipe, origin: str) -> None:
     expected = {point.fingerprint for point in blank_points(recipe, published.run.method_version)}
     if not published.levels:
@@ -133,56 +130,32 @@ def _require_own_points(published: Published, recipe: Recipe, origin: str) -> No
         raise BadInput(f"{origin}: its points were not measured with the recipe it holds. Restore the file from git.")
 
 
-def _recorded_recipe(run: Run) -> Recipe:
-    origin = f"run {run.run_id}"
-    _require_rerunnable(run, origin)
-    vet(run.recipe, origin, ("recipe",))
-    recorded = validate(Recipe, run.recipe, lambda _key: f"{origin}: recipe")
-    if not _RECIPE_ID.fullmatch(recorded.id) or recorded.id != run.subject.recipe:
-        raise BadInput(f"{origin}: recipe: id: is not the run's own, or not a path below recipes/runs/.")
-    return recorded
+def rebuild(root: Root, published: Published, starts: int | None = None, *, full: bool = False) -> Recipe:
+    """The recipe that the run recorded. Of today's files, only the cards, the prompts and the questions are used.
 
-
-def rebuild(root: Root, published: Published, starts: int | None = None) -> Recipe:
-    """The recipe that the run recorded. Of today's files, only the catalogue of cards and prompt files are used."""
+    Without `full` it has no capacity search, overload or scoring.
+    """
     run, origin = published.run, f"run {published.run.run_id}"
-    recorded = _recorded_recipe(run)
-    _require_own_points(published, recorded, origin)
+    stored = recorded.recorded_recipe(run)
+    _require_own_points(published, stored, origin)
 
-    values = recorded.model_dump(exclude_none=True)
+    values = stored.model_dump(exclude_none=True)
     if launch := run.launch:
-        values["model"]["revision"] = recorded.model.revision or launch.model_revision
-        values["engine"]["digest"] = recorded.engine.digest or launch.image_digest
-    measured = {m.point.baseline_of or m.point.workload for m in published.levels}
-    values["workloads"] = {
-        name: load | {"search": False} for name, load in values["workloads"].items() if name in measured
-    }
-    values |= {"overload": False, "quality": None, "starts": starts or max(len(m.starts) for m in published.levels)}
+        values["model"]["revision"] = stored.model.revision or launch.model_revision
+        values["engine"]["digest"] = stored.engine.digest or launch.image_digest
+    values["workloads"] = {name: load for name, load in values["workloads"].items() if name in published.workloads}
+    values["starts"] = starts or max(len(level.starts) for level in published.levels)
+    if not full:
+        values |= {"overload": False, "quality": None}
+        for load in values["workloads"].values():
+            load["search"] = False
+    elif stored.quality and published.scoring and published.workloads != stored.workloads.keys():
+        values["quality"]["concurrency"] = published.scoring.concurrency  # By default it follows from all workloads.
     recipe = validate(Recipe, values, lambda _key: origin)
 
-    for name, workload in recipe.workloads.items():
-        if content_hash(root, workload) != workload:
-            source = workload.file or workload.text
-            raise BadInput(f"{source}: is not the file that {name} had in {origin}. Restore it from git.")
-    devices = load_devices(Root(PACKAGED, root.workspace)) | load_devices(root)
-    if unknown := [name for name in recipe.hardware.devices if name not in devices]:
-        raise BadInput(f"{origin}: recipe: hardware.devices: there is no {unknown[0]}. Add it to recipes/devices.yaml.")
-    cards = [devices[name] for name in recipe.hardware.devices]
+    recorded.require_same_files(root, recipe, origin)
+    cards = recorded.cards_of(recipe, recorded.known_devices(root), origin)
     return recipe.model_copy(update={"hardware": recipe.hardware.model_copy(update={"cards": cards})})
-
-
-def _programs(engine: dict[str, Any]) -> set[str]:
-    """The images and packages that an engine file installs, whatever their versions."""
-    package = engine.get("package") or {}
-    names = [package.get("name"), *package.get("requires", ())]
-    programs = {f"{package.get('manager')} package {str(name).partition('==')[0]}" for name in names if name}
-    return programs | ({f"image {str(engine['image']).rpartition(':')[0]}"} if engine.get("image") else set())
-
-
-def unfamiliar_programs(root: Root, engine: EngineSpec) -> list[str]:
-    """The images and packages that no engine file names. A result file, which may come from anyone, chose them."""
-    files = (path for folder in {root.path, PACKAGED} for path in (folder / "recipes" / "engine").glob("*.yaml"))
-    return sorted(_programs(engine.model_dump()).difference(*(_programs(read_yaml(path)) for path in files)))
 
 
 def _other_method(run: Run) -> str:
@@ -228,7 +201,7 @@ def _judge_figures(published: Row, again: Row) -> Check:
 
 def judge_points(published: Sequence[Measurement], again: Sequence[Measurement]) -> list[Check]:
     """Points are paired by their load, since a pin that the run resolved changes their fingerprints."""
-    new = {load_key(row.point): row for row in make_rows(again, {})}
+    new = {load_key(row.point): row for row in make_rows(again, {}) if row.point.role == "level"}
     return [judge_point(row, new.get(load_key(row.point))) for row in make_rows(published, {})]
 
 
@@ -272,14 +245,64 @@ def differences(published: Run, again: Run) -> dict[str, tuple[str | None, str |
 
 
 @dataclass(frozen=True)
+class Capacity:
+    """What one capacity search found, then and now."""
+
+    point: Point  # One of its points.
+    then: Bracket
+    now: Bracket
+
+
+def _capacities(published: Published, again: Sequence[Measurement]) -> list[Capacity]:
+    def curve(row: Row) -> object:
+        return load_key(row.point).at_any_level(), bool(row.point.rate)
+
+    then, now = (grouped(make_rows(points, {}), curve) for points in (published.points, again))
+    searched = {key: rows for key, rows in then.items() if any(row.point.role != "level" for row in rows)}
+    return [Capacity(rows[0].point, capacity(rows), capacity(now.get(key, []))) for key, rows in searched.items()]
+
+
+@dataclass(frozen=True)
+class Rest:
+    """What `--full` measures besides the levels. Each pair is of then and now."""
+
+    capacities: list[Capacity] = field(default_factory=list)
+    recoveries: tuple[Recovery | None, Recovery | None] = (None, None)
+    scorings: tuple[Scoring | None, Scoring | None] = (None, None)
+
+    @classmethod
+    def of(cls, published: Published, again: Sequence[Measurement]) -> "Rest":
+        old, new = ([start.run for point in points for start in point.starts] for points in (published.points, again))
+        then, now = (next((run.recovery for run in reversed(runs) if run.recovery), None) for runs in (old, new))
+        scoring = next((run.quality for run in new if run.quality), None)
+        return cls(_capacities(published, again), (then, now), (published.scoring, scoring))
+
+    @property
+    def paired(self) -> Paired | None:
+        """The new answers against the published ones."""
+        then, now = self.scorings
+        return pair(now, then) if then and now else None
+
+    @property
+    def quality_holds(self) -> bool:
+        then, _ = self.scorings
+        if then is None or then.failure:
+            return True
+        return self.paired is not None and self.paired.call not in ("better", "worse")
+
+
+@dataclass(frozen=True)
 class Verification:
     published: Published
     differences: dict[str, tuple[str | None, str | None]]
     checks: list[Check]
+    rest: Rest | None = None
 
     @property
     def passed(self) -> bool:
         """Whether each point is reproduced, or is inconclusive although it was measured validly again."""
+        if self.rest and not self.rest.quality_holds:
+            return False
         return all(
             check.outcome == "reproduced"
             or (check.outcome == "inconclusive" and check.again is not None and check.again.status == "valid")
@@ -287,28 +310,85 @@ class Verification:
         )
 
 
-def verify(context: Context, given: str, *, starts: int | None, save: Path | None, trust: bool) -> Verification:
-    """Run a published result again and judge each point. The new runs are kept only if `save` names a folder."""
-    root, machine, say = context.root, context.machine, context.say
-    published = find_published(context.store, given, context.warn)
-    recipe = rebuild(root, published, starts)
-    if published.run.recipe.get("quality"):
-        say("note: only the speed is verified. For the quality, run the recipe and compare the two batches.")
-    if not trust and (programs := unfamiliar_programs(root, recipe.engine)):
-        raise BadInput(
-            f"{given}: would run the {' and the '.join(programs)}, which no file of recipes/engine/ names. "
-            "If you trust that code, pass --trust."
-        )
-    if not trust and risks(recipe):  # A container would confine these, and a wheel would not.
-        machine = machine.model_copy(update={"wheels": False})
-    if submission := published.run.submission:
-        say(f"note: this is a community run, submitted by {submission.by}.")
-    if retraction := context.store.retractions.of(published.run):
-        say(f"note: this run is {retraction.action}: {retraction.reason}")
-    if published.run.method_version != identity.METHOD_VERSION:
-        say(f"note: the figures will only stand side by side: {_other_method(published.run)}.")
-    with tempfile.TemporaryDirectory(prefix="enginebench-verify-") as scratch:
-        batch = Batch(machine, ResultStore.open(root, save or Path(scratch)), say, force=True)
-        again = run_recipes(root, [(recipe, published.run.overrides)], batch)
+@dataclass(frozen=True)
+class Request:
+    """What `verify` is asked for."""
+
+    results: Sequence[str]
+    workloads: Sequence[str] = ()  # Empty for all.
+    starts: int | None = None
+    full: bool = False
+    trust: bool = False
+
+
+def _of_workloads(found: Sequence[Published], names: Sequence[str]) -> list[Published]:
+    """The results without the points of other workloads."""
+    known = set[str]().union(*(published.workloads for published in found))
+    if unknown := [name for name in names if name not in known]:
+        raise BadInput(f"--workload {unknown[0]}: was not measured. The results have {', '.join(sorted(known))}.")
+    narrowed = []
+    for published in found:
+        points = [each for each in published.points if recorded.workload_of(each.point) in names]
+        if not points:
+            raise BadInput(f"run {published.run.run_id}: has no point of {' or '.join(names)}. Leave this run out.")
+        narrowed.append(replace(published, points=points))
+    return narrowed
+
+
+def resolve(context: Context, asked: Request) -> list[tuple[Published, Recipe]]:
+    """Each result with the recipe that repeats it. All bad input is refused here, before anything starts."""
+    store = replace(context.store, read=cache(read_run))  # Each name is looked for among all the runs.
+    found = [find_published(store, given, context.warn) for given in asked.results]
+    found = list({published.run.run_id: published for published in found}.values())
+    for published in found:
+        recorded.recorded_recipe(published.run)
+    if asked.workloads:
+        found = _of_workloads(found, asked.workloads)
+    resolved = [(published, rebuild(context.root, published, asked.starts, full=asked.full)) for published in found]
+    familiar = recorded.familiar_programs(context.root)
+    for published, recipe in resolved:
+        if not asked.trust and (programs := recorded.unfamiliar_programs(recipe.engine, familiar)):
+            raise BadInput(
+                f"run {published.run.run_id}: would run the {' and the '.join(programs)}, "
+                "which no file of recipes/engine/ names. If you trust that code, pass --trust."
+            )
+    return resolved
+
+
+def _notes(context: Context, run: Run, *, full: bool) -> list[str]:
+    notes = []
+    if run.recipe.get("quality") and not full:
+        notes.append("only the speed is verified. --full also scores the answers.")
+    if run.submission:
+        notes.append(f"this is a community run, submitted by {run.submission.by}.")
+    if retraction := context.store.retractions.of(run):
+        notes.append(f"this run is {retraction.action}: {retraction.reason}")
+    if run.method_version != identity.METHOD_VERSION:
+        notes.append(f"the figures will only stand side by side: {_other_method(run)}.")
+    return notes
+
+
+def _judged(published: Published, again: Sequence[Measurement], *, full: bool) -> Verification:
     found = differences(published.run, again[0].run) if again else {}
-    return Verification(published, found, judge_points(published.levels, again))
+    rest = Rest.of(published, again) if full else None
+    return Verification(published, found, judge_points(published.levels, again), rest)
+
+
+def _made_with(recipe: Recipe, measured: Sequence[Measurement]) -> list[Measurement]:
+    stored = recipe.model_dump(mode="json", exclude_none=True)
+    return [each for each in measured if any(start.run.recipe == stored for start in each.starts)]
+
+
+def verify(context: Context, asked: Request, save: Path | None = None) -> list[Verification]:
+    """Run published results again, taking turns, and judge each point. `save` names a folder for the new runs."""
+    root, machine, resolved = context.root, context.machine, resolve(context, asked)
+    if not asked.trust and any(risks(recipe) for _, recipe in resolved):
+        machine = machine.model_copy(update={"wheels": False})  # A container would confine these, and a wheel not.
+    for published, _ in resolved:
+        about = f"run {published.run.run_id}: " if len(resolved) > 1 else ""
+        for note in _notes(context, published.run, full=asked.full):
+            context.say(f"note: {about}{note}")
+    with tempfile.TemporaryDirectory(prefix="enginebench-verify-") as scratch:
+        batch = Batch(machine, ResultStore.open(root, save or Path(scratch)), context.say, force=True)
+        again = run_recipes(root, [(recipe, published.run.overrides) for published, recipe in resolved], batch)
+    return [_judged(published, _made_with(recipe, again), full=asked.full) for published, recipe in resolved]

@@ -3,9 +3,12 @@
 from collections import Counter
 from typing import get_args
 
-from enginebench.commands.verify import Check, Reproduction, Verification
+from enginebench.commands.verify import Capacity, Check, Reproduction, Rest, Verification
 from enginebench.compare.metrics import METRICS
+from enginebench.compare.quality.words import figure
 from enginebench.compare.text import wrapped
+from enginebench.results.schema import Recovery
+from enginebench.results.scoring import Scoring
 
 
 def _check_lines(check: Check) -> list[str]:
@@ -23,6 +26,36 @@ def _check_lines(check: Check) -> list[str]:
     return lines
 
 
+def _capacity_line(found: Capacity) -> str:
+    point, unit = found.point, "req/s" if found.point.rate else "users"
+    then, now = ("none" if ends.met is None else f"{ends.met:g} {unit}" for ends in (found.then, found.now))
+    return f"{point.workload}, {point.cache_state} cache: the highest load that met the target: {then} then, {now} now."
+
+
+def _recovered(recovery: Recovery | None) -> str:
+    if recovery is None:
+        return "not tried"
+    outcome = "recovered" if recovery.recovered else "did not recover"
+    return f"{outcome} from {recovery.concurrency} requests at once"
+
+
+def _score(scoring: Scoring | None) -> str:
+    if scoring is None:
+        return "not scored"
+    return f"not scored ({scoring.failure})" if scoring.score is None else f"{scoring.score:.1%}"
+
+
+def _rest_lines(rest: Rest) -> list[str]:
+    lines = [_capacity_line(found) for found in rest.capacities]
+    if any(rest.recoveries):
+        lines.append("After an overload: {} then, {} now.".format(*map(_recovered, rest.recoveries)))
+    if any(rest.scorings):
+        verdict = f": {rest.paired.call} ({figure(rest.paired)})" if rest.paired else ""
+        then, now = map(_score, rest.scorings)
+        lines.append(f"Right answers: {then} then, {now} now{verdict}.")
+    return [wrapped(line) for line in lines]
+
+
 def verification_text(found: Verification) -> str:
     run, counts = found.published.run, Counter(check.outcome for check in found.checks)
     lines = [wrapped(f"{run.subject.recipe}, run {run.run_id}"), ""]
@@ -33,8 +66,10 @@ def verification_text(found: Verification) -> str:
         lines.append(wrapped(f"{name}: {then or 'none'} then, {now or 'none'} now", "  "))
     lines += ["", *(line for check in found.checks for line in _check_lines(check)), ""]
     lines.append(", ".join(f"{counts[outcome]} {outcome}" for outcome in get_args(Reproduction)) + ".")
-    if searched := len(found.published.points) - len(found.checks):
-        lines.append(f"The {searched} points that a capacity search chose were not run again.")
+    if found.rest:
+        lines += _rest_lines(found.rest)
+    elif searched := len(found.published.points) - len(found.checks):
+        lines.append(f"The {searched} points that a capacity search chose were not run again. --full searches anew.")
     if any(check.provisional for check in found.checks):
         lines.append("Provisional: a side has one engine start, which misses the noise of restarting.")
     return "\n".join(lines)
@@ -55,10 +90,27 @@ def _check_record(check: Check) -> dict[str, object]:
     }
 
 
+def _rest_record(rest: Rest) -> dict[str, object]:
+    def sides(then: object, now: object) -> dict[str, object]:
+        return {"published": then, "new": now}
+
+    capacities = [
+        each.point.model_dump(include={"workload", "cache_state"}) | sides(each.then.met, each.now.met)
+        for each in rest.capacities
+    ]
+    return {
+        "capacities": capacities,
+        "recovered": sides(*(recovery and recovery.recovered for recovery in rest.recoveries)),
+        "quality_score": sides(*(scoring and scoring.score for scoring in rest.scorings)),
+        "quality_call": rest.paired and rest.paired.call,
+    }
+
+
 def verification_record(found: Verification) -> dict[str, object]:
     return {
         "run_id": found.published.run.run_id,
         "recipe": found.published.run.subject.recipe,
         "differences": {name: {"published": then, "new": now} for name, (then, now) in found.differences.items()},
         "points": list(map(_check_record, found.checks)),
+        **(_rest_record(found.rest) if found.rest else {}),
     }
