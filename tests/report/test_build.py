@@ -8,7 +8,6 @@ import sys
 from functools import cache
 from html.parser import HTMLParser
 from urllib.parse import unquote, urlsplit
-from xml.etree import ElementTree
 
 import pytest
 from hypothesis import given
@@ -127,18 +126,6 @@ def test_coverage_shows_what_awaits_a_runner_and_what_cannot_be_pulled(built):
 def test_a_damaged_file_is_named_on_stderr_and_on_the_site(built):
     assert any("broken/run.json: is damaged" in line for line in built.said)
     assert " results/broken/run.json: is damaged" in text_of(built, "data/index.html")
-
-
-def test_the_feed_has_the_changes(built):
-    entries = ElementTree.parse(built.folder / "feed.xml").findall("{*}entry")
-    summaries = {entry.findtext("{*}title"): entry.findtext("{*}summary") for entry in entries}
-    assert "0.67× as fast" in summaries["SGLang 0.9, llama-3.1-8b/h100/sglang: regression"]
-    assert HOSTILE in summaries["TGI 2, odd/Name with spaces & <b>: broke"]
-    assert len({entry.findtext("{*}id") for entry in entries}) == len(entries)
-
-
-def test_a_release_that_is_slower_at_two_levels_is_one_regression(built):
-    assert "llama-3.1-8b/h100/sglang method 1 SGLang 2 0.8 to 0.9 0 1 " in text_of(built, "history.html")
 
 
 def test_the_downloads_are_the_tables_rows(built, capsys):

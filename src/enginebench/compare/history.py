@@ -16,6 +16,7 @@ from enginebench.results.batches import series_key
 from enginebench.text.versions import version_order
 
 Change = Literal["gain", "regression", "broke", "mended"]
+_WORST_FIRST: tuple[Change | None, ...] = ("broke", "regression", "mended", "gain", None)
 MAX_SPAN = 8  # The most releases over which small steps are added up: about four months.
 
 
@@ -25,6 +26,7 @@ class Step:
 
     old: Row
     new: Row
+    metric: str  # That of the ratio.
     ratio: Ratio | None  # Above 1, the new one is faster.
     change: Change | None = None
     releases: int = 1
@@ -36,6 +38,16 @@ class Step:
     @property
     def provisional(self) -> bool:
         return self.ratio is not None and (self.old.provisional or self.new.provisional)
+
+
+def worst_first(steps: Iterable[Step]) -> list[Step]:
+    """What broke, the regressions, what runs again, then the gains. Within each kind, the largest change is first."""
+
+    def order(step: Step) -> tuple[int, float]:
+        size = abs(math.log(step.ratio.value)) if step.ratio else 0
+        return _WORST_FIRST.index(step.change), -size
+
+    return sorted(steps, key=order)
 
 
 @dataclass(frozen=True)
@@ -85,7 +97,7 @@ def _series(rows: Sequence[Row]) -> Series:
         last_valid = older if older[-1].status == "valid" else last_valid
         # A release that could not be measured must not hide a slow-down in the one after it.
         old, new = _pair(last_valid if last_valid and newer[-1].status == "valid" else older, newer)
-        step = Step(old, new, compare_rows(new, old, metric).ratio)
+        step = Step(old, new, metric, compare_rows(new, old, metric).ratio)
         if new.failure and old.status == "valid":
             step = replace(step, change="broke")
         elif older[-1].failure and new.status == "valid":
@@ -156,7 +168,8 @@ def _with_gradual_changes(series: Series, sums: Iterable[tuple[int, list[Pair], 
     for index, span, ratio in sorted(changes, key=lambda found: (found[0], found[2].p_value)):
         if used.isdisjoint(pair.new for pair in span):
             used.update(pair.new for pair in span)
-            steps[index] = Step(span[0].old, span[-1].new, ratio, _direction(ratio), releases=len(span))
+            old, new = span[0].old, span[-1].new
+            steps[index] = Step(old, new, series.metric, ratio, _direction(ratio), releases=len(span))
     return replace(series, steps=steps)
 
 

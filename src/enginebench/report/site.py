@@ -12,7 +12,7 @@ from enginebench.compare.analysis import Analysis, Study, load_analysis
 from enginebench.compare.community import CommunityComparison, community_comparisons, leads
 from enginebench.compare.comparisons import Comparison, comparisons, grouped
 from enginebench.compare.dataset import Dataset, load_dataset
-from enginebench.compare.history import Series, Step, history
+from enginebench.compare.history import Series, Step, history, worst_first
 from enginebench.compare.public.evidence import not_fetched, public_comparisons, public_rows
 from enginebench.compare.public.tally import Tally, tally
 from enginebench.compare.rows import Row
@@ -31,7 +31,7 @@ from enginebench.results.batches import can_prove, load_key
 class Release:
     """What one release changed for one recipe."""
 
-    steps: list[Step]
+    steps: list[Step]  # The worst first.
 
     @property
     def new(self) -> Row:
@@ -47,7 +47,7 @@ class Release:
 
     @property
     def kinds(self) -> list[str]:
-        return sorted({step.change or "" for step in self.steps})
+        return list(dict.fromkeys(step.change or "" for step in self.steps))
 
 
 @dataclass(frozen=True)
@@ -243,6 +243,10 @@ class Site:
         """The images that have left their registry, with the date on which that was seen."""
         return unavailable_images(self.root)
 
+    def link(self, path: str) -> str:
+        """A link to a page from outside the site, such as from its feed. Without `address`, it stays relative."""
+        return f"{self.address.rstrip('/')}/{path}" if self.address else path
+
     def outcome(self, recipe_id: str) -> RecipeOutcome:
         """What our own latest runs of the recipe came to: measured, invalid, failed or not run."""
         return RecipeOutcome.of(self.latest_by_recipe.get(recipe_id, ()))
@@ -280,4 +284,5 @@ def _releases(steps: Iterable[Step]) -> list[Release]:
         return step.new.setup.variant, step.new.setup.version, step.new.setup.method
 
     changed = grouped((step for step in steps if step.change), release)
-    return sorted(map(Release, changed.values()), key=lambda release: release.date, reverse=True)
+    releases = [Release(worst_first(own)) for own in changed.values()]
+    return sorted(releases, key=lambda release: release.date, reverse=True)
