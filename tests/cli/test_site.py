@@ -26,6 +26,16 @@ def test_a_dangling_link_in_the_manual_fails_the_build(tmp_path, capsys):
     assert "README" not in errors
 
 
+@pytest.mark.parametrize("command", [["site"], ["table", "--sources"]])
+def test_the_machine_file_that_the_environment_names_is_read(tmp_path, capsys, monkeypatch, command):
+    """Its `cache_dir` is where `sources` has put the public points."""
+    small_root(tmp_path)
+    (tmp_path / "machine.yaml").write_text("cache_dri: elsewhere\n")
+    monkeypatch.setenv("ENGINEBENCH_MACHINE", str(tmp_path / "machine.yaml"))
+    status, _, errors = invoke(capsys, *command, "--root", tmp_path)
+    assert (status, "Did you mean cache_dir?" in errors) == (2, True)
+
+
 @pytest.mark.timeout(180)
 def test_with_no_results_it_serves_a_site_that_says_so_and_writes_nothing_else(tmp_path):
     small_root(tmp_path)

@@ -10,6 +10,7 @@ from typing import Annotated, Any
 
 import typer
 
+from enginebench.commands.context import MACHINE_VARIABLE
 from enginebench.text.tables import printable
 
 RootOption = Annotated[
@@ -24,7 +25,7 @@ MachineOption = Annotated[
     typer.Option(
         "--machine",
         metavar="FILE",
-        envvar="ENGINEBENCH_MACHINE",
+        envvar=MACHINE_VARIABLE,
         help="This machine's settings. Default: enginebench.local.yaml.",
     ),
 ]

@@ -1,5 +1,6 @@
 """What the operations share. Every command imports this module, so it loads the slow parts on first use."""
 
+import os
 import shlex
 from functools import cached_property
 from pathlib import Path
@@ -15,6 +16,8 @@ if TYPE_CHECKING:
     from enginebench.launch.machine import Machine
     from enginebench.results.store import ResultStore
 
+MACHINE_VARIABLE = "ENGINEBENCH_MACHINE"
+
 
 class Context:
     """The repository, results folder and machine file that the user named, or else their defaults."""
@@ -24,7 +27,9 @@ class Context:
         self.root = Root.find(root)
         self.results = results or self.root.results
         self.named_root, self.named_results = root, results
-        self.machine_file = machine
+        # Commands without --machine need the file too: `site` finds the public sources in its cache.
+        from_environment = os.environ.get(MACHINE_VARIABLE)
+        self.machine_file = machine or (Path(from_environment) if from_environment else None)
 
     def warn(self, *messages: str) -> None:
         for message in messages:
