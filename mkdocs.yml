@@ -1,17 +1,20 @@
-# `enginebench site` renders site/pages/ to Markdown, adds the manual to the navigation and builds with this file.
+# `enginebench site`, `mkdocs build` and `mkdocs serve` all render site/pages/ to Markdown, add the manual in docs/
+# to the navigation, and build with this file. Use the mkdocs that `make install` puts in .venv/bin.
 # Set repo_url, or let GitHub Actions supply it, to get links to recipes, run files and disputes.
 site_name: enginebench
 site_description: Which inference engine should serve this model, on these GPUs, for my traffic, and at what cost?
 strict: true
 use_directory_urls: false # Pages also open from disk.
+site_dir: _site # MkDocs empties this folder. Its default, site/, holds the templates.
 plugins: []
+hooks: [src/enginebench/commands/mkdocs_hook.py]
 
 theme:
   name: material
   font: false # Nothing is loaded from another host.
   logo: assets/logo.svg
   favicon: assets/logo.svg
-  features: [navigation.tabs, navigation.tabs.sticky, content.code.copy]
+  features: [navigation.tabs, navigation.tabs.sticky, navigation.sections, content.code.copy]
   palette:
     - media: "(prefers-color-scheme: light)"
       scheme: default
@@ -50,3 +53,4 @@ not_in_nav: |
   /compare/*
   /public/*
   /recipes/*
+  /search.md

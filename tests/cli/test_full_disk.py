@@ -45,7 +45,7 @@ def test_a_failed_write_leaves_the_file_as_it_was(tmp_path):
     program = f"""
 import gzip, os, pathlib, pytest
 from enginebench.files import appending, write_atomically
-from enginebench.report.folder import replace_contents
+from enginebench.report.building.folder import replace_contents
 disk, built = pathlib.Path({str(disk)!r}), pathlib.Path({str(tmp_path)!r}, "built")
 def append(data):
     with appending(disk / "lines.gz") as raw, gzip.open(raw, "ab") as file:

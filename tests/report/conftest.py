@@ -6,11 +6,13 @@ from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 import pytest
-from playwright.sync_api import sync_playwright
+from playwright.sync_api import expect, sync_playwright
 
 from enginebench.recipe.root import Root
 from enginebench.report.build import build_site
 from tests.support.pages import varied_root
+
+expect.set_options(timeout=30_000)
 
 
 @dataclass

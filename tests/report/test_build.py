@@ -16,8 +16,9 @@ from hypothesis import strategies as st
 from enginebench.checks.loading import load_recipe
 from enginebench.errors import BadInput
 from enginebench.recipe.root import PACKAGED
-from enginebench.report.build import build_site, repository_address
-from enginebench.report.folder import MANIFEST, replace_contents
+from enginebench.report.build import build_site
+from enginebench.report.building.folder import MANIFEST, replace_contents
+from enginebench.report.building.settings import repository_address
 from enginebench.report.links import slug
 from enginebench.report.recipe_page import rerun
 from tests.support.pages import HOSTILE, invoke, small_root

@@ -18,6 +18,7 @@ from enginebench.cli.common import (
     terminal_width,
 )
 from enginebench.commands.context import Context
+from enginebench.errors import BadInput
 from enginebench.text.tables import paragraph
 
 app = typer.Typer()
@@ -173,10 +174,18 @@ def choose(
 def site(
     out: Annotated[Path | None, typer.Option(metavar="DIR", help="Where the site goes. Default: _site/.")] = None,
     serve: Annotated[bool, typer.Option("--serve", help="Then serve it, to this machine only.")] = False,
+    markdown: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Only write the pages and their mkdocs.yml, as for Zensical.")
+    ] = None,
     results: ResultsOption = None,
     root: RootOption = None,
 ) -> None:
     """Regenerate the comparison site from the results."""
-    from enginebench.commands.site import make_site
+    from enginebench.commands.site import make_markdown, make_site
 
-    make_site(Context(say, root, results), out, serve=serve)
+    if markdown is None:
+        make_site(Context(say, root, results), out, serve=serve)
+    elif out or serve:
+        raise BadInput("--markdown builds no HTML, so it takes neither --out nor --serve.")
+    else:
+        make_markdown(Context(say, root, results), markdown)

@@ -38,24 +38,30 @@ def _count(number: int, noun: str) -> str:
 
 
 class Bulk:
-    """Long stretches of finished HTML. Markdown would parse each twice and change nothing, so they go around it."""
+    """Long stretches of finished HTML. Markdown would parse each twice and change nothing, so they go around it.
+
+    Without a folder to wait in, they stay in their pages.
+    """
 
     _MARK = re.compile(r'<div data-bulk="(\d+)"></div>')
 
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path | None) -> None:
         self._folder, self._numbers = folder, itertools.count()
-        folder.mkdir()
+        if folder:
+            folder.mkdir()
 
     def set_aside(self, html: str) -> Markup:
+        if self._folder is None:
+            return Markup(html)
         number = next(self._numbers)
         (self._folder / str(number)).write_text(html, encoding="utf-8")
         return Markup(f'<div data-bulk="{number}"></div>\n')
 
     def put_back(self, pages: Iterable[Path]) -> None:
+        if (folder := self._folder) is None:
+            return
         for page in pages:
-            text, found = self._MARK.subn(
-                lambda mark: (self._folder / mark[1]).read_text("utf-8"), page.read_text("utf-8")
-            )
+            text, found = self._MARK.subn(lambda mark: (folder / mark[1]).read_text("utf-8"), page.read_text("utf-8"))
             if found:
                 page.write_text(text, encoding="utf-8")
 

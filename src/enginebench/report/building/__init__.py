@@ -1,0 +1,1 @@
+"""From the pages to a folder of HTML."""
