@@ -202,6 +202,7 @@ EB.term = (name, text = name) => EB.element("button", { type: "button", class: "
 (() => {
   const MOST_SQUEEZE = 1.3; // A table that wants more than this much of its room reads better as cards.
   const LETTERS_IN_A_FIELD = 16; // Of a card. A longer text takes two fields, or the whole line.
+  const [PHONE_PX, DESKTOP_PX] = [480, 900];
   const views = new Map();
 
   const slug = (text) => text.toLowerCase().match(/[\p{L}\p{N}]+/gu)?.join("-") ?? "";
@@ -217,14 +218,14 @@ EB.term = (name, text = name) => EB.element("button", { type: "button", class: "
     return [copy.textContent.trim(), unit.trim()];
   }
 
-  function sizeInCard(cell) {
+  function sizeInCard(cell, label = "") {
     if (cell.matches(".wide") || cell.querySelector("div, ul, pre")) return "line";
     const notes = [...cell.querySelectorAll("small")].map((note) => note.textContent.length);
     const text = cell.textContent.trim().length - notes.reduce((sum, length) => sum + length, 0);
     const longest = Math.max(text, ...notes.map((length) => length * 0.8));
     if (!longest && !cell.querySelector("svg, img, input, i")) return "empty";
     if (longest > 2.5 * LETTERS_IN_A_FIELD) return "line";
-    return longest > LETTERS_IN_A_FIELD ? "double" : "single";
+    return Math.max(longest, label.length * 0.8) > LETTERS_IN_A_FIELD ? "double" : "single";
   }
 
   // Some browsers forget that a table is one once it is laid out as cards, so its parts state their roles.
@@ -237,10 +238,16 @@ EB.term = (name, text = name) => EB.element("button", { type: "button", class: "
       for (const cell of row.cells) {
         cell.setAttribute("role", cell.tagName === "TH" ? "rowheader" : "cell");
         if (column > 0 && cell.colSpan === 1 && labels[column]) cell.dataset.label ??= labels[column];
-        cell.dataset.size ??= sizeInCard(cell);
+        cell.dataset.size ??= sizeInCard(cell, cell.dataset.label);
         column += cell.colSpan;
       }
     }
+  }
+
+  // The manual's tables always wrap, so on a phone they can fit and yet leave two words to a line.
+  function isCrampedProse(table, room) {
+    if (!table.matches(".prose") || room > PHONE_PX) return false;
+    return [...table.querySelectorAll("td")].some((cell) => cell.textContent.length > cell.offsetWidth / 2);
   }
 
   // The table stays as it is, or wraps its text, or becomes a card for each row: the first of these that fits.
@@ -251,8 +258,8 @@ EB.term = (name, text = name) => EB.element("button", { type: "button", class: "
     view.room = room;
     table.classList.remove("squeezed", "stacked");
     const wanted = table.offsetWidth;
-    if (wanted <= room + 1) return;
-    if (wanted <= room * MOST_SQUEEZE || room > 900) {
+    if (wanted <= room + 1 && !isCrampedProse(table, room)) return;
+    if (!table.matches(".prose") && (wanted <= room * MOST_SQUEEZE || room > DESKTOP_PX)) {
       table.classList.add("squeezed");
       if (table.offsetWidth <= room + 1) return;
       table.classList.remove("squeezed");
@@ -421,6 +428,7 @@ EB.term = (name, text = name) => EB.element("button", { type: "button", class: "
     const labels = headingsOf(table).map((heading) => wordsOf(heading).filter(Boolean).join(", "));
     const view = { table, title, names, labels, original: rowsOf(table) };
     views.set(table, view);
+    table.closest(".scroll")?.removeAttribute("tabindex"); // It will not scroll.
     if (table.matches(".sortable")) addSorting(view);
     if (filter) addFilter(view, filter);
     if (table.dataset.first) addShowAll(view);
@@ -506,6 +514,48 @@ function makeLevels(box) {
   EB.address.watch(show);
 }
 
+// On a narrow screen the theme's menu is a drawer, whose switches are labels that no keyboard can reach.
+function makeMenuUsableByKeyboard(drawer) {
+  const button = document.querySelector('.md-header [for="__drawer"]');
+  const menu = document.querySelector(".md-sidebar--primary");
+  const switches = [button, ...menu.querySelectorAll("label.md-nav__link")];
+  const close = () => drawer.checked && drawer.click();
+
+  // On a wide screen a section is always open, and its label is only a heading.
+  function setTabStops() {
+    for (const label of switches) label.tabIndex = getComputedStyle(label).pointerEvents === "none" ? -1 : 0;
+  }
+
+  setTabStops();
+  window.addEventListener("resize", setTabStops);
+  button.setAttribute("aria-label", "Menu");
+  for (const label of switches) {
+    const showState = () => label.setAttribute("aria-expanded", label.control.checked);
+    label.setAttribute("role", "button");
+    label.control.addEventListener("change", showState);
+    showState();
+    label.addEventListener("keydown", (event) => {
+      if (event.key !== "Enter" && event.key !== " ") return;
+      event.preventDefault();
+      event.stopPropagation(); // The theme would press it a second time.
+      label.click();
+      if (label === button) menu.querySelector("a").focus();
+    });
+  }
+  document.addEventListener("focusin", ({ target }) => menu.contains(target) || close());
+  document.addEventListener("keydown", (event) => {
+    if (event.key !== "Escape" || !drawer.checked) return;
+    close();
+    button.focus();
+  });
+}
+
+// Code wraps, except a terminal's table: that keeps its columns, and scrolls where it must.
+function keepColumns(code) {
+  const hasColumns = (line) => (line.match(/\S {2,}(?=\S)| [|│] /g) ?? []).length >= 2;
+  if (code.textContent.split("\n").filter(hasColumns).length >= 2) code.classList.add("columns");
+}
+
 function showAge(element) {
   const days = Math.floor((Date.now() - new Date(element.dataset.age)) / 86400e3);
   const words = new Intl.RelativeTimeFormat("en", { numeric: "auto" });
@@ -522,6 +572,8 @@ function revealTarget() {
 }
 
 document.querySelectorAll("[data-levels]").forEach(makeLevels);
+document.querySelectorAll("#__drawer").forEach(makeMenuUsableByKeyboard);
+document.querySelectorAll("pre:not(.command) > code").forEach(keepColumns);
 document.querySelectorAll("[data-age]").forEach(showAge);
 window.addEventListener("hashchange", revealTarget);
 revealTarget();

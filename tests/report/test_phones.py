@@ -1,9 +1,14 @@
 """Every page on a phone and by keyboard, and the view that its address holds."""
 
+import json
+import re
+
 import pytest
 from playwright.sync_api import expect
 
-from tests.support.browser import wait_for_charts
+from enginebench.compare.metrics import METRICS
+from enginebench.results.flags import FLAGS
+from tests.support.browser import scrollers, tab_stops, wait_for_charts
 
 pytestmark = pytest.mark.real
 
@@ -13,14 +18,27 @@ PAGES = [
     *("recipes/index.html", "data/index.html", "manual/comparing.html", "recipes/model-1--h100--vllm.html"),
     *(CHAT, "compare/img-src*", "compare/llama-3.1-8b--h100--open*", "compare/other*", "recipes/odd--name*"),
     *("public/some-lab--llama*", "public/some-lab*img-src*", "compare/shared*"),
+    *("manual/method.html", "manual/recipes.html"),
 ]
+PHONE = {"viewport": {"width": 375, "height": 700}, "reduced_motion": "reduce"}
+RECIPES = "recipes/index.html"
+
+
+def rows_of(page, table):
+    return page.get_by_role("region", name=table, exact=True).locator("tbody tr:visible")
 
 
 @pytest.mark.parametrize("pattern", PAGES)
-def test_a_page_fits_a_phone_draws_its_charts_and_loads_under_2_mb(visit, pattern):
-    page = visit(pattern, viewport={"width": 375, "height": 700}, color_scheme="dark")
+def test_a_page_fits_a_phone_shows_its_focus_and_loads_under_2_mb(visit, pattern):
+    page = visit(pattern, color_scheme="dark", **PHONE)
     wait_for_charts(page)
-    assert page.evaluate("document.documentElement.scrollWidth") == 375
+    stops, unseen = tab_stops(page)
+    assert stops >= 4
+    assert unseen == []
+    page.evaluate("document.querySelectorAll('details').forEach((fold) => (fold.open = true))")
+    page.wait_for_function("document.documentElement.scrollWidth === 375")
+    assert scrollers(page) == []
+    expect(page.locator("#address-note")).to_have_count(0)
     assert page.evaluate("document.body.dataset.mdColorScheme") == "slate"
     assert page.evaluate("performance.getEntries().reduce((sum, entry) => sum + (entry.decodedBodySize ?? 0), 0)") < 2e6
 
@@ -46,24 +64,132 @@ def test_a_table_sorts_and_a_line_hides_by_keyboard(visit):
     expect(page.locator(".plot").get_by_text("target 500 ms")).to_be_visible()
 
 
-def test_a_short_list_is_filtered_whole(visit):
-    page = visit("index.html")
-    rows = page.get_by_role("region", name="Public head-to-heads").locator("tbody tr:visible")
-    expect(rows).to_have_count(8)
-    expect(page.get_by_role("button", name="Show all 10")).to_be_visible()
-    page.get_by_label("Filter by model, GPU, engine or author").fill("old-")
-    expect(rows).to_have_count(6)
+def test_a_table_is_cards_on_a_phone_and_a_table_again_on_a_desktop(visit):
+    page = visit(CHAT, **PHONE)
+    table = page.get_by_role("region", name="Results").get_by_role("table")
+    cell = table.locator("tbody tr:visible").first.get_by_role("cell").nth(2)
+    label = "(cell) => getComputedStyle(cell, '::before').content"
+    assert cell.evaluate(label).startswith('"Throughput, tok/s"')
+    assert table.get_by_role("columnheader").count() == table.locator("tbody tr").first.locator("td").count()
+    table.get_by_role("button", name="Throughput tok/s").click()
+    expect(table.locator("[aria-sort=ascending]")).to_contain_text("Throughput")
+    page.set_viewport_size({"width": 1280, "height": 800})
+    expect(table).to_have_css("display", "table")
+    assert cell.evaluate(label) == "none"
+    assert page.evaluate("document.documentElement.scrollWidth") == 1280
 
 
-@pytest.mark.parametrize(
-    ("pattern", "name", "width"),
-    [
-        (CHAT, "Results", 1280),
-        ("index.html", "Who leads", 375),
-        ("index.html", "Public", 375),
-        ("fp4.html", "FP4 beside", 375),
-    ],
-)
-def test_the_main_tables_need_no_scrolling_sideways(visit, pattern, name, width):
-    table = visit(pattern, viewport={"width": width, "height": 800}).get_by_role("region", name=name)
-    assert table.evaluate("table => table.scrollWidth - table.clientWidth") == 0
+def test_a_scripts_table_stacks_and_its_first_rows_follow_its_order(visit):
+    page = visit("data/index.html", **PHONE)
+    page.evaluate("""() => {
+      const headings = [..."abcdefgh"].map((text) => ({ text, number: true }));
+      const rows = [1, 2, 3].map((row) => headings.map(() => `${row},000,000`));
+      const box = { class: "scroll", role: "region", "aria-label": "Made" };
+      document.querySelector("h1").after(EB.element("div", box, EB.table(headings, rows, { first: 2 })));
+    }""")
+    made, firsts = page.get_by_role("region", name="Made"), rows_of(page, "Made").locator("td:first-child")
+    expect(made.locator("table")).to_have_css("display", "block")
+    made.get_by_role("button", name="b", exact=True).dblclick()
+    expect(firsts).to_have_text(["3,000,000", "2,000,000"])
+    made.get_by_role("button", name="Show all 3").press("Enter")
+    expect(rows_of(page, "Made").last).to_be_focused()
+    assert page.url.endswith("?sort-made=-b&all-made=1")
+    page.go_back()
+    expect(firsts).to_have_count(2)
+
+
+def test_the_level_and_the_order_survive_a_link_and_go_back_step_by_step(visit):
+    page = visit(CHAT)
+    rows = rows_of(page, "Results")
+    views = [rows.all_inner_texts()]
+    page.get_by_role("button", name="32 users").click()
+    views.append(rows.all_inner_texts())
+    page.get_by_role("region", name="Results").get_by_role("button", name="Throughput tok/s").click()
+    views.append(rows.all_inner_texts())
+    assert views[0] != views[1] != views[2]
+    assert page.url.endswith("?level=32+users&sort-results=throughput-tok-s")
+    rows.locator("a.engine").first.click()
+    page.wait_for_url("**/recipes/**")
+    for view in reversed(views):
+        page.go_back()
+        expect(rows).to_have_text(view, use_inner_text=True)
+
+
+def test_a_filter_ignores_case_and_punctuation_and_is_one_step_back(visit):
+    page = visit(RECIPES)
+    field, rows = page.locator("input.filter"), rows_of(page, "Recipes")
+    everything = rows.count()
+    field.press_sequentially("LLAMA_3.1/8b qwen")
+    expect(page.get_by_text("Nothing matches “LLAMA_3.1/8b qwen”")).to_be_visible()
+    field.fill("LLAMA_3.1/8b h100-SGLang")
+    expect(rows).to_have_text([re.compile("llama-3.1-8b/h100/sglang")])
+    page.reload()
+    expect(field).to_have_value("LLAMA_3.1/8b h100-SGLang")
+    expect(rows).to_have_count(1)
+    page.go_back()
+    expect(field).to_have_value("")
+    expect(rows).to_have_count(everything)
+
+
+def test_what_is_wrong_in_an_address_is_named_and_left_there(visit):
+    query = "?level=7+users&sort-results=%3Cb%3Ecolour&levle=1&h=a&h=b"
+    page = visit(CHAT, query)
+    note = page.locator("#address-note")
+    for words in ("asks for “7 users”", "It shows “128 users”", "no column “<b>colour”", "has “levle”,", "repeats “h”"):
+        expect(note).to_contain_text(words)
+    assert page.url.endswith(query)
+    page.get_by_role("button", name="32 users").click()
+    expect(note).not_to_contain_text("7 users")
+
+
+def test_a_term_is_explained_by_tap_and_by_keyboard(visit, built):
+    page = visit("data/index.html", top=built.folder.as_uri() + "/", has_touch=True, **PHONE)
+    term, box = page.get_by_role("button", name="point", exact=True), page.locator(".definition")
+    term.tap()
+    expect(box).to_contain_text("One workload at one level")
+    expect(box).to_be_in_viewport(ratio=1)
+    page.locator("h1").tap()
+    expect(box).to_have_count(0)
+    term.press("Enter")
+    expect(box).to_be_visible()
+    page.keyboard.press("Escape")
+    expect(box).to_have_count(0)
+    term.press("Space")
+    expect(box).to_be_visible()
+    page.keyboard.press("Tab")
+    page.keyboard.press("Enter")
+    page.wait_for_url("**/manual/glossary.html#point")
+
+
+def test_every_term_has_a_definition_whose_link_leads_to_a_heading(built):
+    script = (built.folder / "assets/terms.js").read_text()
+    terms = json.loads(script[script.index("{") : script.rindex("}") + 1])
+    assert all(metric.help in terms[name]["meaning"] for name, metric in METRICS.items())
+    assert all(flag.meaning in terms[code]["meaning"] for code, flag in FLAGS.items())
+    for link in {term["link"] for term in terms.values()}:
+        name, anchor = link.split("#")
+        assert f'id="{anchor}"' in (built.folder / "manual" / name).read_text(), link
+    scripts = "".join(path.read_text() for path in built.folder.glob("assets/*.js"))
+    assert set(re.findall(r'EB\.term\("([^"]+)"', scripts)) <= terms.keys()
+
+
+def test_the_skip_link_and_a_phones_menu_work_by_keyboard(visit):
+    page = visit("manual/method.html", **PHONE)
+    for key in ("Tab", "Enter", "Tab"):
+        page.keyboard.press(key)
+    expect(page.locator(".md-content :focus")).to_have_count(1)
+    button = page.get_by_role("button", name="Menu")
+    button.press("Enter")
+    expect(page.locator(".md-sidebar--primary :focus")).to_be_in_viewport()
+    page.keyboard.press("Escape")
+    expect(button).to_be_focused()
+    expect(button).to_have_attribute("aria-expanded", "false")
+    button.press("Space")
+    assert tab_stops(page)[1] == []
+
+
+@pytest.mark.parametrize("key", ["Tab", "Shift+Tab"])
+def test_the_focus_shows_on_a_desktop_too(visit, key):
+    stops, unseen = tab_stops(visit("manual/method.html", reduced_motion="reduce"), key, most=150)
+    assert stops > 30
+    assert unseen == []
