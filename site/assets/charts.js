@@ -9,6 +9,7 @@
   const DASHES = [[1, 0], [6, 3], [2, 3], [9, 3, 2, 3], [12, 4], [4, 6]];
   const MAX_LEGEND = 24; // With more lines than this, the legend names engines only.
   const [LONG_LABEL, MAX_LONG_LABELS] = [60, 6]; // So it does with more long names than this.
+  const NOTHING_TO_DRAW = "No point to draw. Show another set-up, or choose other axes.";
   const style = (name, element = document.body) => getComputedStyle(element).getPropertyValue(name).trim();
 
   EB.unpack = ({ textual, numeric, texts, rows }) =>
@@ -161,39 +162,91 @@
     }).observe(element);
   }
 
-  // Figures that share points and a legend.
+  // The address parts the names of hidden lines with "|".
+  const nameInAddress = (name) => name.replaceAll("|", "¦");
+
+  // Puts a message, or none, into the element beside a control whose value from the address is wrong.
+  EB.remark = (control, element, message) => {
+    element.textContent = message || "";
+    element.classList.toggle("wrong", Boolean(message));
+    control.setAttribute("aria-invalid", Boolean(message));
+  };
+
+  // Shows `wanted` even if it is no option, so that nothing else seems to have been chosen. Says whether it is one.
+  EB.offer = (select, options, wanted, title = wanted) => {
+    const exists = options.some(([value]) => value === wanted);
+    EB.fill(select, exists ? options : [[wanted, title], ...options], wanted);
+    if (!exists) select.options[0].disabled = true;
+    return exists;
+  };
+
+  // Figures that share points and a legend. The lines that are hidden are in the address, under `addressName`.
   EB.Charts = class {
-    constructor(element, axes) {
-      Object.assign(this, { element, axes, figures: new Map(), hidden: new Set(), points: [] });
+    constructor(element, axes, addressName = "hide") {
+      Object.assign(this, { element, axes, addressName, figures: new Map(), hidden: new Set(), points: [], turn: 0 });
+      this.buttons = new Map();
+      this.legend = element.querySelector(".legend");
+      this.hiddenNote = EB.element("p", { class: "small hidden-lines", hidden: "" });
+      this.legend.after(this.hiddenNote);
+      EB.address.claim(addressName);
       onNewLook(element, () => this.draw());
     }
 
     show(points, engineTitles = {}) {
       const series = EB.groupBy(points, (point) => point.label);
-      this.byEngine = series.size > MAX_LEGEND || [...series.keys()].filter((label) => label.length > LONG_LABEL).length > MAX_LONG_LABELS;
+      const longLabels = [...series.keys()].filter((label) => label.length > LONG_LABEL);
+      this.byEngine = series.size > MAX_LEGEND || longLabels.length > MAX_LONG_LABELS;
       this.looks = new Map();
+      this.buttons = new Map();
       this.points = points;
-      const legend = this.element.querySelector(".legend");
-      legend.replaceChildren();
+      this.legend.replaceChildren();
       const used = new Map();
       for (const [name, [{ engine, place }]] of this.byEngine ? EB.groupBy(points, (point) => point.engine) : series) {
         const dash = (used.get(engine) ?? 0) % DASHES.length;
         used.set(engine, dash + 1);
         const shape = SHAPES[(place ?? this.looks.size) % SHAPES.length]; // `place` keeps the shape of another chart.
-        const button = EB.element("button", { type: "button", "data-engine": engine, "aria-pressed": !this.hidden.has(name), title: "Show or hide" });
+        const button = EB.element("button", { type: "button", "data-engine": engine, title: "Show or hide" });
         button.innerHTML = `<svg viewBox="-3 -1.4 6 2.8" aria-hidden="true"><path d="M-3,0H3" stroke-width=".4" stroke-dasharray="${DASHES[dash].map((n) => n / 6)}"/><path d="${shape}" stroke="none"/></svg>`;
         button.append(this.byEngine ? (engineTitles[name] ?? name) : name);
-        button.addEventListener("click", () => {
-          if (!this.hidden.delete(name)) this.hidden.add(name);
-          button.setAttribute("aria-pressed", !this.hidden.has(name));
-          this.draw();
-        });
+        button.addEventListener("click", () => this.toggle(name));
         for (const event of ["pointerenter", "focus"]) button.addEventListener(event, () => this.focus(this.hidden.has(name) ? null : name));
         for (const event of ["pointerleave", "blur"]) button.addEventListener(event, () => this.focus(null));
-        legend.append(button);
+        this.legend.append(button);
+        this.buttons.set(name, button);
         this.looks.set(name, { shape, dash, colour: style("--c", button) });
       }
-      legend.hidden = [...this.figures.values()].every((chart) => chart.kind === "bars");
+      this.legend.hidden = [...this.figures.values()].every((chart) => chart.kind === "bars");
+      this.followAddress();
+    }
+
+    hiddenInAddress() {
+      return (EB.address.read()[this.addressName] ?? "").split("|").filter(Boolean);
+    }
+
+    hide(names) {
+      EB.address.write({ [this.addressName]: names.join("|") || null });
+      this.followAddress();
+    }
+
+    toggle(name) {
+      const others = this.hiddenInAddress().filter((each) => each !== nameInAddress(name));
+      this.hide(this.hidden.has(name) ? others : [...others, nameInAddress(name)]);
+    }
+
+    followAddress() {
+      const wanted = this.hiddenInAddress();
+      const names = [...this.buttons.keys()];
+      this.hidden = new Set(names.filter((name) => wanted.includes(nameInAddress(name))));
+      for (const [name, button] of this.buttons) button.setAttribute("aria-pressed", !this.hidden.has(name));
+      const absent = wanted.filter((name) => !names.map(nameInAddress).includes(name));
+      const forget = EB.element("button", { type: "button" }, "Remove from the address");
+      forget.addEventListener("click", () => {
+        this.hide(wanted.filter((name) => !absent.includes(name)));
+        this.legend.querySelector("button")?.focus();
+      });
+      const quoted = absent.map((name) => `“${name}”`).join(", ");
+      this.hiddenNote.replaceChildren(...(absent.length ? [`The address hides ${quoted}, which is not in this view. `, forget] : []));
+      this.hiddenNote.hidden = !absent.length;
       this.draw();
     }
 
@@ -219,7 +272,7 @@
 
     tooltip(row, chart) {
       const point = this.points[row.index];
-      const facts = [["Release", point.release], ["Load", point.load], ["Measured by", EB.credit(point)], ["Status", !row.solid && `${point.origin}, ${point.status}`]];
+      const facts = [["Variant", point.variant?.replaceAll("\n", ", ")], ["Release", point.release], ["Load", point.load], ["Measured by", EB.credit(point)], ["Status", !row.solid && `${point.origin}, ${point.status}`]];
       for (const name of [chart.y, chart.x]) {
         if (name && !(point.load && ["concurrency", "rate"].includes(name))) facts.push([axisTitle(this.axes[name]), described(point, name, this.axes[name])]);
       }
@@ -229,20 +282,29 @@
     }
 
     draw() {
-      // One drawing at a time, so that a slow one cannot finish after a newer one.
+      // One drawing at a time, so that a slow one cannot finish after a newer one. One that is out of date stops.
+      const turn = ++this.turn;
       this.drawn = (this.drawn ?? Promise.resolve()).then(async () => {
-        for (const [figure, chart] of this.figures) await this.drawFigure(figure, chart).catch(console.error);
+        for (const [figure, chart] of this.figures) {
+          if (turn === this.turn) await this.drawFigure(figure, chart).catch(console.error);
+        }
       });
     }
 
     async drawFigure(figure, chart) {
-      const plot = figure.querySelector(".plot");
-      const rows = this.rows(chart);
       figure.embedded?.finalize();
       figure.embedded = null;
+      figure.hidden = Boolean(chart.hidden);
+      if (chart.hidden) return figure.querySelector(".plot")?.remove();
+      const plot = figure.querySelector(".plot") ?? figure.appendChild(EB.element("div", { class: "plot" }));
+      const rows = chart.isWrong ? [] : this.rows(chart);
       const hint = figure.querySelector("figcaption small");
       hint.textContent = chart.hint;
-      if (!rows.length) return plot.replaceChildren(EB.element("p", { class: "small" }, "No point to draw. Show another set-up, or choose other axes."));
+      if (!rows.length) {
+        for (const name of ["role", "aria-label"]) plot.removeAttribute(name);
+        const advice = chart.isWrong ? "Nothing is drawn until the choice above is corrected." : NOTHING_TO_DRAW;
+        return plot.replaceChildren(EB.element("p", { class: "small" }, advice));
+      }
       const { frontier: hasFrontier, cut, ...layers } = (chart.kind === "bars" ? bars : lines)(rows, chart, this.axes);
       if (hasFrontier) hint.append(" The grey band is the Pareto frontier.");
       if (cut) hint.append(" An interval with an arrow goes on beyond the chart.");
@@ -257,7 +319,7 @@
       plot.setAttribute("aria-label", `Chart: ${chart.title}. The same figures are in the table.`);
       figure.embedded.view.addEventListener("click", (event, item) => {
         // On a touch screen, a tap is how one reads the tooltip.
-        if (item?.datum?.href && item.tooltip && event.pointerType !== "touch") location.href = new URL(item.datum.href, base);
+        if (item?.datum?.href && item.tooltip && event.pointerType !== "touch") location.href = new URL(item.datum.href, EB.top);
       });
     }
   };
@@ -279,13 +341,18 @@
     };
   }
 
-  function makeTimeline(element) {
+  function makeTimeline(element, number) {
     const { axes, quantities, lines } = EB.embedded(element);
     const [select, grid] = [element.querySelector("select"), element.querySelector(".grid")];
+    const addressName = numbered("timeline", number);
+    const labels = lines.map(({ label }, index) => {
+      const namesakes = lines.slice(0, index).filter((other) => other.label === label).length;
+      return namesakes ? `${label} (${namesakes + 1})` : label;
+    });
     let [drawn, views] = [Promise.resolve(), []];
     async function draw() {
-      const line = lines[select.selectedIndex];
-      const names = quantities.filter((name) => line[name]);
+      const line = lines[labels.indexOf(select.value)];
+      const names = quantities.filter((name) => line?.[name]);
       const plots = names.map(() => EB.element("div", { class: "plot", role: "img" }));
       for (const view of views.splice(0)) view.finalize();
       grid.replaceChildren(...names.map((name, index) => EB.element("figure", {}, EB.element("figcaption", {}, EB.element("b", {}, axisTitle(axes[name]))), plots[index])));
@@ -296,31 +363,78 @@
       }
     }
     const redraw = () => (drawn = drawn.then(draw).catch(console.error));
-    EB.fill(select, lines.map((line, index) => [String(index), line.label]));
-    select.addEventListener("change", redraw);
+    const follow = selectInAddress(select, addressName, labels, labels[0], redraw);
     onNewLook(element, redraw);
-    redraw();
+    EB.address.watch(follow);
   }
 
-  document.querySelectorAll(".charts.timeline").forEach(makeTimeline);
+  // The first of a page's charts has "hide" in the address, and the second "hide-2".
+  const numbered = (name, index) => (index ? `${name}-${index + 1}` : name);
 
-  const base = document.currentScript.src.replace(/assets\/charts\.js.*$/, "");
+  // Keeps a select in the address. Returns what reads it from there, which then calls `changed` with its value or null.
+  function selectInAddress(select, name, values, usual, changed) {
+    const message = EB.element("small", { class: "remark", id: `about-${name}` });
+    (select.closest("label") ?? select).after(message);
+    select.setAttribute("aria-describedby", message.id);
+    function follow() {
+      const wanted = EB.address.read()[name] ?? usual;
+      const exists = EB.offer(select, values.map((value) => [value]), wanted);
+      EB.remark(select, message, !exists && `The address asks for “${wanted}”, which is not among the choices.`);
+      changed(exists ? wanted : null);
+    }
+    select.addEventListener("change", () => {
+      EB.address.write({ [name]: select.value === usual ? null : select.value });
+      follow();
+    });
+    EB.address.claim(name);
+    return follow;
+  }
 
-  for (const element of document.querySelectorAll(".charts:has([data-chart])")) {
-    const { axes, points } = EB.embedded(element);
-    const charts = new EB.Charts(element, axes);
+  // "ttft_p95_ms" against the concurrency is `ttft-concurrency=p95` in the address.
+  function addPercentiles(charts, figure, chart, number) {
+    const percentile = (metric) => metric.split("_")[1];
+    const select = EB.element("select", { "aria-label": `Percentile for ${chart.title}` });
+    figure.querySelector("figcaption").after(select);
+    const name = numbered(`${chart.y.split("_")[0]}-${chart.x}`, number);
+    return selectInAddress(select, name, chart.choices.map(percentile), percentile(chart.y), (chosen) => {
+      chart.isWrong = !chosen;
+      chart.y = chart.choices.find((metric) => percentile(metric) === chosen) ?? chart.y;
+      charts.draw();
+    });
+  }
+
+  // A chart's `priced` and `unpriced` say how it changes when its points have a cost, and when they have none.
+  function applyPrices(charts, points) {
+    charts.points = EB.costs.reprice(points);
+    const isPriced = charts.points.some((point) => point[EB.costs.METRIC] != null);
+    for (const [figure, chart] of charts.figures) {
+      Object.assign(chart, isPriced ? chart.priced : chart.unpriced);
+      figure.querySelector("figcaption b").textContent = chart.title;
+    }
+    charts.draw();
+  }
+
+  function makeCharts(element, number) {
+    const { axes, points: packed } = EB.embedded(element);
+    const points = EB.unpack(packed);
+    const charts = new EB.Charts(element, axes, numbered("hide", number));
+    const selects = [];
     for (const figure of element.querySelectorAll("[data-chart]")) {
       const chart = JSON.parse(figure.dataset.chart);
       charts.figures.set(figure, chart);
-      if (!chart.choices) continue;
-      const select = EB.element("select", { "aria-label": `Percentile for ${chart.title}` });
-      EB.fill(select, chart.choices.map((name) => [name, name.split("_")[1]]), chart.y);
-      select.addEventListener("change", () => {
-        chart.y = select.value;
-        charts.draw();
-      });
-      figure.querySelector("figcaption").after(select);
+      if (chart.choices) selects.push(addPercentiles(charts, figure, chart, number));
     }
-    charts.show(EB.unpack(points));
+    charts.show(points);
+    EB.address.watch(() => {
+      for (const follow of selects) follow();
+      charts.followAddress();
+    });
+    if (![...charts.figures.values()].some((chart) => chart.priced)) return;
+    EB.costs.offerFields(points.flatMap(EB.costs.devices), element);
+    EB.prices.watch(() => applyPrices(charts, points));
+    applyPrices(charts, points);
   }
+
+  document.querySelectorAll(".charts.timeline").forEach(makeTimeline);
+  document.querySelectorAll(".charts:has([data-chart])").forEach(makeCharts);
 })();

@@ -17,11 +17,11 @@
 // Every name in the address that starts with `price-` belongs to this script.
 "use strict";
 
-EB.prices = (() => {
+EB.prices ??= (() => {
   const { element } = EB;
   const PREFIX = "price-";
   const STORAGE_KEY = "enginebench-price-";
-  const { above, below } = EB.priceList;
+  const { above, below, unlisted } = EB.priceList;
   const listed = new Map(EB.priceList.listed.map((entry) => [entry.device, entry]));
   const watchers = [];
   const boxes = new Map(); // The parts of each element that `show` has filled.
@@ -97,13 +97,14 @@ EB.prices = (() => {
     return own.flatMap((device) => ["--price", `${device}=${of(device)}`]);
   }
 
-  // Saved prices that the page uses go into its address, so that a shared link gives the same costs.
+  // Saved prices that the page uses go into its address, so that a shared link gives the same costs. Says if any did.
   function addToAddress(devices) {
     const missing = devices.filter((device) => inAddress(device) === undefined && isGiven(device));
-    if (!missing.length) return;
+    if (!missing.length) return false;
     const address = new URL(location.href);
     for (const device of missing) address.searchParams.set(PREFIX + device, given(device));
     history.replaceState(history.state, "", address);
+    return true;
   }
 
   // Changing a price.
@@ -197,7 +198,7 @@ EB.prices = (() => {
   }
 
   function strayNote(device, box) {
-    const known = listed.has(device) || boxes.get(box).fields.has(device);
+    const known = listed.has(device) || unlisted.includes(device);
     const text = known
       ? `The price for ${device} is not used in this view. `
       : `The address has a price for “${device}”, but no device here has that name. `;
@@ -237,15 +238,17 @@ EB.prices = (() => {
 
   // A price may also have been saved in another tab, or on a later page that Back has left.
   function catchUp() {
-    if (!boxes.size) return;
-    for (const { devices } of boxes.values()) addToAddress(devices);
-    announce();
+    if (addToAddress([...boxes.values()].flatMap(({ devices }) => devices))) announce();
+    else for (const box of boxes.keys()) refresh(box);
   }
 
   window.addEventListener("popstate", announce);
   window.addEventListener("pageshow", (event) => event.persisted && catchUp());
   document.addEventListener("visibilitychange", () => document.hidden || catchUp());
-  for (const box of document.querySelectorAll(".own-prices[data-devices]")) show(box, JSON.parse(box.dataset.devices));
+  for (const box of document.querySelectorAll(".own-prices[data-devices]")) {
+    const { devices } = box.dataset;
+    show(box, devices === "all" ? [...listed.keys(), ...unlisted] : JSON.parse(devices));
+  }
 
   return { show, of, hourly, isWrong, options, parse, number, watch: (changed) => watchers.push(changed) };
 })();

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 
 from enginebench.errors import BadInput
+from enginebench.results.schema import Run
 from enginebench.text.numbers import parse_number
 
 HOURS_PER_MONTH = 730
@@ -19,6 +20,11 @@ def usd_per_mtok(usd_per_hour: float, output_tok_s: float) -> float:
 def devices(gpus: Sequence[str] | None) -> Sequence[str]:
     """The devices that are paid for: the GPUs, or `cpu` without any. Empty where the hardware is unknown."""
     return () if gpus is None else gpus or ("cpu",)
+
+
+def paid_devices(run: Run) -> Sequence[str]:
+    """The devices whose prices give the run's cost. A tool that times a model with no server gives no cost."""
+    return () if run.source and not run.source.serving else devices(run.subject.gpus)
 
 
 def hourly_price(used: Sequence[str], prices: Prices) -> float | None:

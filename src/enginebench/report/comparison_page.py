@@ -7,6 +7,7 @@ from typing import Any
 
 from enginebench.compare.choose.text import describe_target
 from enginebench.compare.comparisons import Comparison, capacity, grouped
+from enginebench.compare.cost import paid_devices
 from enginebench.compare.metrics import METRICS, Metric
 from enginebench.compare.rows import Row
 from enginebench.compare.setup import Setup
@@ -24,10 +25,18 @@ from enginebench.results.schema import LatencyTarget, Probe
 @dataclass(frozen=True)
 class Line:
     row: Row
-    verdict: Verdict | None  # Against the fastest at its level.
-    fastest: bool
+    verdict: Verdict | None  # Against the first line of its level.
+    lead: str | None  # What the first line of a level is called, if it was compared with a rival that counts.
     first_of_level: bool
     longest: float = 0  # The value that fills the bar at its level.
+
+
+def _lead(first: Row, verdicts: Sequence[Verdict], metric: str) -> str | None:
+    """A disputed run neither leads nor counts as beaten."""
+    if first.dispute or not any(verdict.ratio and not verdict.first.dispute for verdict in verdicts):
+        return None
+    is_outrun = any(speed(verdict.first, metric) > speed(first, metric) for verdict in verdicts)
+    return "fastest undisputed" if is_outrun else "fastest measured"
 
 
 def agreement(first: Probe | None, second: Probe | None) -> tuple[int, int] | None:
@@ -53,6 +62,11 @@ def _lengths(found: Comparison) -> str:
     values = next((row for row in found.rows if row.status == "valid"), found.rows[0]).values
     sent, received = values.get("input_tokens_mean"), values.get("output_tokens_mean")
     return f"{sent:,.0f} in, {received:,.0f} out" if sent and received else ""
+
+
+def _against_interactivity(y: str, hint: str) -> dict[str, Any]:
+    title = f"{METRICS[y].label} against interactivity"
+    return {"title": title, "hint": hint, "x": "interactivity_tok_s", "y": y, "frontier": True}
 
 
 _SIBLING_DISTINCTIONS: tuple[Callable[[Comparison], str | None], ...] = (
@@ -115,15 +129,30 @@ class ComparisonPage:
     @cached_property
     def lines(self) -> list[Line]:
         lines, metric = [], self.comparison.metric
-        for fastest, *others in self.comparison.levels:
-            verdicts = [compare_rows(row, fastest, metric) for row in others]
-            longest = max(
-                row.values.get(metric) or 0 for row in (fastest, *others) if row is fastest or row.status == "valid"
-            )
-            lines.append(Line(fastest, None, any(verdict.ratio for verdict in verdicts), True, longest))
-            lines += [Line(verdict.first, verdict, False, False, longest) for verdict in verdicts]
+        for rows in self.comparison.levels:
+            first, *others = sorted(rows, key=lambda row: (not speed(row, metric), bool(row.dispute)))
+            verdicts = [compare_rows(row, first, metric) for row in others]
+            longest = max((row.values.get(metric) or 0 for row in rows if row.status == "valid"), default=0)
+            lines.append(Line(first, None, _lead(first, verdicts, metric), True, longest))
+            lines += [Line(verdict.first, verdict, None, False, longest) for verdict in verdicts]
         searched = [row for row in self.comparison.rows if row.point.role != "level"]
-        return lines + [Line(row, None, False, row is searched[0]) for row in searched]
+        return lines + [Line(row, None, None, row is searched[0]) for row in searched]
+
+    @cached_property
+    def verdicts(self) -> list[Verdict]:
+        """The comparison's verdicts, except that no level is led by a disputed run."""
+        if not any(row.dispute for row in self.comparison.rows):
+            return self.comparison.verdicts
+        shown = (line.row for line in self.lines if line.row.point.role == "level")
+        levels = grouped((row for row in shown if row.run.origin == "measured"), lambda row: row.level)
+        metric = self.comparison.metric
+        return [compare_rows(first, other, metric) for first, *others in levels.values() for other in others]
+
+    @cached_property
+    def devices(self) -> list[str]:
+        """Those whose prices give the page's costs."""
+        rows = (row for row in self.comparison.rows if row.values.get("output_tok_s"))
+        return list(dict.fromkeys(device for row in rows for device in paid_devices(row.run)))
 
     @cached_property
     def columns(self) -> list[Metric]:
@@ -134,11 +163,14 @@ class ComparisonPage:
             names.append("prefill_tok_s")
         names += ["goodput_request_s", "usd_per_mtok_out", "energy_j_per_tok"]
         known = {name for row in self.comparison.rows for name, value in row.values.items() if value is not None}
+        if self.devices:  # The reader can give a price.
+            known.add("usd_per_mtok_out")
         return [METRICS[name] for name in dict.fromkeys(names) if name in known]
 
     @cached_property
     def frontier(self) -> set[Row]:
-        rows = [row for row in self.valid if speed(row, "interactivity_tok_s") and speed(row, "output_tok_s")]
+        undisputed = (row for row in self.valid if not row.dispute)
+        rows = [row for row in undisputed if speed(row, "interactivity_tok_s") and speed(row, "output_tok_s")]
         best = pareto([(speed(row, "interactivity_tok_s"), speed(row, "output_tok_s")) for row in rows])
         return {row for row, kept in zip(rows, best, strict=True) if kept and len(self.setups) > 1}
 
@@ -202,10 +234,12 @@ class ComparisonPage:
 
         charts: list[dict[str, Any]] = []
         throughput = "output_tok_s_per_gpu" if known("output_tok_s_per_gpu") else "output_tok_s"
-        for y, hint in ((throughput, "Up and right is better."), ("usd_per_mtok_out", "Down and right is better.")):
-            if known("interactivity_tok_s", y):
-                title = f"{METRICS[y].label} against interactivity"
-                charts.append({"title": title, "hint": hint, "x": "interactivity_tok_s", "y": y, "frontier": True})
+        if known("interactivity_tok_s", throughput):
+            charts.append(_against_interactivity(throughput, "Up and right is better."))
+        cost = _against_interactivity("usd_per_mtok_out", "Down and right is better.")
+        cost |= {"priced": {"hidden": False}, "unpriced": {"hidden": True}}
+        if is_listed := known("interactivity_tok_s", "usd_per_mtok_out"):
+            charts.append(cost)
         for x in ("concurrency", "rate"):
             levels = {getattr(row.point, x) for row in self.valid} - {None}
             for latency in ("ttft", "tpot"):
@@ -224,4 +258,6 @@ class ComparisonPage:
         ):
             chart = {"title": "Throughput against load", "hint": "Higher is better.", "x": "concurrency"}
             charts.insert(1, chart | {"y": "output_tok_s"})
+        if self.devices and not is_listed and known("interactivity_tok_s", "output_tok_s"):
+            charts.append(cost | {"hidden": True})  # Until the reader gives a price.
         return charts

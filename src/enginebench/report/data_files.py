@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from enginebench.compare.comparisons import grouped
-from enginebench.compare.cost import PRICE_ABOVE, PRICE_BELOW
+from enginebench.compare.cost import PRICE_ABOVE, PRICE_BELOW, devices
 from enginebench.compare.rows import Row
 from enginebench.compare.setup import engine_title
 from enginebench.compare.table import frame, record, to_csv, to_json
@@ -16,9 +16,12 @@ from enginebench.report.site import Site
 
 
 def write_price_list(site: Site, folder: Path) -> None:
-    """What site/assets/prices.js needs: the listed prices, and the limits of a reader's own."""
+    """What site/assets/prices.js needs: the listed prices, the other devices, and the limits of a reader's price."""
     listed = [price.model_dump(mode="json") | {"device": device} for device, price in site.analysis.prices.items()]
-    payload = json.dumps({"listed": listed, "above": PRICE_ABOVE, "below": PRICE_BELOW}, separators=(",", ":"))
+    runs = (*site.dataset.runs, *(row.run for row in site.public_rows))
+    unlisted = sorted({device for run in runs for device in devices(run.subject.gpus)} - site.analysis.prices.keys())
+    rules = {"listed": listed, "unlisted": unlisted, "above": PRICE_ABOVE, "below": PRICE_BELOW}
+    payload = json.dumps(rules, separators=(",", ":"))
     (folder / "price-list.js").write_text(f"EB.priceList = {payload};\n", encoding="ascii")
 
 

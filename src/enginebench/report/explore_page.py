@@ -1,5 +1,6 @@
 """The data that the Explore page loads, for one model at a time."""
 
+import re
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -13,19 +14,46 @@ from enginebench.report.data_files import by_interest, engine_titles, write_scri
 from enginebench.report.site import Site
 from enginebench.results.schema import COMMUNITY
 
+_BETWEEN_OPTIONS = re.compile(r"\s*\\?\n\s*|\s+(?=--)")
+
 
 def _public_labels(setups: set[Setup]) -> dict[Setup, str]:
-    """With the source's own words for each tuned variant."""
+    """Without the settings: `_variants` has those."""
     plain = label_setups(replace(setup, settings=()) for setup in setups)
-    return {
-        setup: " · ".join([plain[replace(setup, settings=())], *(value for _, value in setup.settings)])
-        for setup in setups
-    }
+    return {setup: plain[replace(setup, settings=())] for setup in setups}
 
 
-def _explore_points(rows: list[Row], labels: dict[Setup, str], sources: dict[str, str]) -> dict[str, Any]:
-    found = [points.point(row, labels[row.setup]) for row in rows]
-    return points.packed(each | {"credit": sources.get(each["source"], each["credit"])} for each in found)
+def _options(row: Row) -> list[str]:
+    """The parts of the command that a public source gives for its server, as in `--max-num-seqs 4`."""
+    publication = row.run.source.publication if row.run.source else None
+    return _BETWEEN_OPTIONS.split(publication.command.strip()) if publication and publication.command else []
+
+
+def _variants(rows: list[Row]) -> dict[Row, list[str]]:
+    """What tells public points of one engine apart: the source's own words, and the options that differ under them.
+
+    A source may file servers with different options under one name. They must not be joined into one line.
+    """
+    variants = {}
+    for alike in grouped(rows, lambda row: (row.setup, row.point.workload)).values():
+        options = {row: _options(row) for row in alike}
+        shared = set.intersection(*map(set, options.values()))
+        for row in alike:
+            own = sorted(set(options[row]) - shared)
+            variants[row] = [*(value for _, value in row.setup.settings), *own]
+    return variants
+
+
+def _explore_points(
+    rows: list[Row], labels: dict[Setup, str], variants: dict[Row, list[str]], sources: dict[str, str]
+) -> dict[str, Any]:
+    found = []
+    for row in rows:
+        point = points.point(row, labels[row.setup])
+        point["credit"] = sources.get(point["source"], point["credit"])
+        point["variant"] = "\n".join(variants.get(row, ()))
+        found.append(point)
+    return points.packed(found)
 
 
 def write_explore(site: Site, folder: Path) -> dict[str, Any]:
@@ -39,8 +67,9 @@ def write_explore(site: Site, folder: Path) -> dict[str, Any]:
         for here in grouped(rows, lambda row: row.run.subject.hardware).values():
             labels |= label_setups((row.setup for row in here if row not in public), site.newest_method)
             labels |= _public_labels({row.setup for row in here if row in public})
+        variants = _variants([row for row in rows if row in public])
         files = {
-            kind: write_script(folder, kind, model, _explore_points(part, labels, sources))
+            kind: write_script(folder, kind, model, _explore_points(part, labels, variants, sources))
             for kind, part in grouped(rows, lambda row: "latest" if row in latest else "earlier").items()
         }
         models.append({"name": model, **files})

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping
 from typing import Any
 
+from enginebench.compare.cost import paid_devices
 from enginebench.compare.metrics import METRICS, Metric
 from enginebench.compare.rows import Row
 from enginebench.compare.setup import format_title
@@ -27,6 +28,12 @@ def figures(row: Row, names: Iterable[str]) -> dict[str, Any]:
     return found
 
 
+def _status(row: Row) -> str:
+    if "not_serving" in row.flags:
+        return "no server"
+    return "disputed" if row.dispute and row.status == "valid" else row.status
+
+
 def point(row: Row, label: str) -> dict[str, Any]:
     subject, submission = row.run.subject, row.run.submission
     publication = row.run.source.publication if row.run.source else None
@@ -43,7 +50,8 @@ def point(row: Row, label: str) -> dict[str, Any]:
         "source": row.run.contributor,
         "credit": submission.by if submission else row.run.contributor,
         "caveats": "\n".join(publication.caveats) if publication else None,
-        "status": "disputed" if row.dispute and row.status == "valid" else row.status,
+        "status": _status(row),
+        "devices": "\n".join(paid_devices(row.run)),
         "load": row.load,
         "href": links.origin(row.run),
         "concurrency": row.point.concurrency,

@@ -30,8 +30,8 @@ class ScoredSetup:
         return tuple((task.questions, len(task.outcomes)) for task in self.grade.scoring.tasks)
 
 
-def _merit(row: Row) -> tuple[bool, bool, float]:
-    return row.status == "valid", row.outcome != "missed", row.values["output_tok_s"] or 0
+def _merit(row: Row) -> tuple[bool, bool, bool, float]:
+    return row.status == "valid", not row.dispute, row.outcome != "missed", row.values["output_tok_s"] or 0
 
 
 @dataclass(frozen=True)
@@ -69,15 +69,12 @@ class QualitySection:
         if len(self._drawn) < 2:
             return None
         at = "Each set-up is at its fastest load that does not miss the target, if it has one."
-        chart = {"y": "quality_score", "zoom": True}
-        if all(line.row.values["usd_per_mtok_out"] for line in self._drawn):
-            return chart | {
-                "title": "Quality against cost",
-                "hint": f"Up and left is better. {at}",
-                "x": "usd_per_mtok_out",
-            }
-        hint = f"Up and right is better. This hardware has no listed price, so throughput stands for cost. {at}"
-        return chart | {"title": "Quality against throughput", "hint": hint, "x": "output_tok_s"}
+        priced = {"title": "Quality against cost", "hint": f"Up and left is better. {at}", "x": "usd_per_mtok_out"}
+        hint = f"Up and right is better. This hardware has no price, so throughput stands for cost. {at}"
+        unpriced = {"title": "Quality against throughput", "hint": hint, "x": "output_tok_s"}
+        is_listed = all(line.row.values["usd_per_mtok_out"] for line in self._drawn)
+        chart = {"y": "quality_score", "zoom": True, "priced": priced, "unpriced": unpriced}
+        return chart | (priced if is_listed else unpriced)
 
     def _point(self, line: ScoredSetup) -> dict[str, Any]:
         low, high = line.interval
