@@ -237,7 +237,8 @@ EB.term = (name, text = name) => EB.element("button", { type: "button", class: "
       let column = 0;
       for (const cell of row.cells) {
         cell.setAttribute("role", cell.tagName === "TH" ? "rowheader" : "cell");
-        if (column > 0 && cell.colSpan === 1 && labels[column]) cell.dataset.label ??= labels[column];
+        const isTitle = column === 0 && /\p{L}/u.test(cell.textContent); // A bare number or date needs its label.
+        if (!isTitle && cell.colSpan === 1 && labels[column]) cell.dataset.label ??= labels[column];
         cell.dataset.size ??= sizeInCard(cell, cell.dataset.label);
         column += cell.colSpan;
       }
@@ -518,6 +519,7 @@ function makeLevels(box) {
 function makeMenuUsableByKeyboard(drawer) {
   const button = document.querySelector('.md-header [for="__drawer"]');
   const menu = document.querySelector(".md-sidebar--primary");
+  if (!button || !menu) return; // Another theme.
   const switches = [button, ...menu.querySelectorAll("label.md-nav__link")];
   const close = () => drawer.checked && drawer.click();
 
