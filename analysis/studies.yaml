@@ -66,7 +66,7 @@ studies:
     recipes: ["*/mi300x/*"]
     owners: []
   cpu:
-    title: Three engines on a CPU
+    title: Engines, weights and routing on a CPU
     question: Does the whole pipeline work, on a machine that anybody has?
     recipes: [smollm2-135m/cpu/*]
     owners: []

@@ -21,6 +21,7 @@ _NAMED_BUILD = re.compile(r"[+~]*engine\.(image|package)")
 _BUILD_OVERRIDE = re.compile(r"[+~]*engine(=|\.(image|package|digest))")
 _ENGINE_FILE = re.compile(r"[+~]*engine=[\w.-]+")
 _VERSION = "${engine.version}"  # Stands for the version in an image's tag.
+_OTHER_ENGINES = {"mindie": "MindIE", "vllm-ascend": "vLLM Ascend"}  # Only the public sources have these.
 
 
 @dataclass(frozen=True)
@@ -101,6 +102,12 @@ class Setup:
             return self.variant.label
         return " · ".join(filter(None, (engine, build, self.variant.label)))
 
+    @property
+    def reconfigurations(self) -> list[str]:
+        """The overrides of the server that `name` does not show."""
+        unnamed = (override for override in self.variant.overrides if not _BUILD_OVERRIDE.match(override))
+        return [override for override in unnamed if not override.startswith("label=")]
+
 
 def _without_version(text: str, run: Run) -> str:
     """An image's tag holds the version, which must not make each release look like another build."""
@@ -170,7 +177,7 @@ def is_outdated(method: int | None) -> bool:
 
 def engine_title(name: str | None) -> str:
     engine = all_engines().get(name or "")
-    return engine.title if engine else name or "unknown engine"
+    return engine.title if engine else _OTHER_ENGINES.get(name or "", name or "unknown engine")
 
 
 def format_title(weight_format: str | None) -> str:

@@ -19,7 +19,7 @@ from enginebench.report.coverage_page import open_comparisons
 from enginebench.report.explore_page import write_explore
 from enginebench.report.fp4_page import fp4_view
 from enginebench.report.history_page import history_view
-from enginebench.report.home_page import home_view
+from enginebench.report.home.page import home_view
 from enginebench.report.public import pages as public
 from enginebench.report.render import Bulk, environment
 from enginebench.report.site import Site
@@ -35,7 +35,6 @@ def _place(found: Comparison) -> tuple[str | None, str | None]:
 
 
 def _overviews(site: Site, data: Path) -> Iterator[Page]:
-    yield "index.md", "home.md", home_view(site)
     yield "compare/index.md", "comparisons.md", {}
     yield "explore.md", "explore.md", {"explore": write_explore(site, data)}
     yield "choose.md", "choose.md", {"choose": write_choose(site, data)}
@@ -73,6 +72,7 @@ def _recipe_pages(site: Site) -> Iterator[Page]:
     unsettled = open_comparisons(site)
     usual = max(unsettled, key=lambda hardware: len(unsettled[hardware]), default=None)
     yield "recipes/index.md", "coverage.md", {"names": names, "runs": runs, "open": unsettled, "usual": usual}
+    yield "index.md", "home.md", home_view(site, unsettled)  # Here, since open comparisons are slow to find.
     for name in names:
         recipe = site.catalogue.recipes.get(name)
         rows = [*site.latest_by_recipe.get(name, []), *site.community_by_recipe.get(name, [])]
