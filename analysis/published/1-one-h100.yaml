@@ -1,6 +1,44 @@
 title: Three engines on one H100
 credit: Manish Tiwari, "vLLM vs TGI vs TensorRT-LLM", CC BY 4.0. The figures are the author's; the tables and charts are redrawn.
+by: Manish Tiwari
+url: https://blogs.lamplitlabs.com/posts/vllm-vs-tgi-vs-tensorrt-llm-serving-latency/
+date: 2026-11-10
 summary: At 128 chat users TensorRT-LLM and vLLM met a p99 target and TGI missed it. TensorRT-LLM took 41 minutes to set up.
+claims:
+  - id: tensorrt-llm
+    says: With Llama-3.1-8B on one H100 and 128 chat users, TensorRT-LLM serves 1.33× the tokens of vLLM.
+    engines: [trtllm, vllm]
+    recipes:
+      - llama-3.1-8b/h100/trtllm
+      - llama-3.1-8b/h100/vllm
+      - llama-3.1-8b/h100/trtllm-article
+      - llama-3.1-8b/h100/vllm-0.6.3
+    workload: chat
+    users: 128
+    versions: {trtllm: "0.14", vllm: "0.6.3"}
+    differences:
+      - &prompts Our prompts are made up, with the article's mean lengths. The article's came from ShareGPT.
+      - The article ran a compiled TensorRT-LLM behind Triton. Our recipes use its own server.
+    public_workloads: [ShareGPT]
+  - id: tgi-target
+    says: >-
+      With Llama-3.1-8B on one H100 and 128 chat users, vLLM keeps p99 TTFT under 500 ms and p99 TPOT under 60 ms,
+      while TGI misses both limits.
+    engines: [vllm, tgi]
+    recipes:
+      - llama-3.1-8b/h100/vllm
+      - llama-3.1-8b/h100/tgi
+      - llama-3.1-8b/h100/vllm-0.6.3
+      - llama-3.1-8b/h100/tgi-2.4
+    workload: chat
+    users: 128
+    versions: {vllm: "0.6.3", tgi: "2.4"}
+    metrics: [ttft_p99_ms, tpot_p99_ms]
+    differences: [*prompts]
+    public_workloads: ["*"]
+  - id: set-up-time
+    says: From installing to the first token, TensorRT-LLM takes 41 minutes, and vLLM and TGI about 4.
+    note: No recipe tests this. A run records how long the engine took to start, but not how long it took to install.
 notes:
   - It says that vLLM 0.6 has chunked prefill on by default. In 0.6.3 that holds only above a context of 32K, and the study ran 8K.
 experiments:

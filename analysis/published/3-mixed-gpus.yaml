@@ -1,8 +1,43 @@
 title: Prefill on mixed GPUs
 credit: r/LocalLLaMA post 1tg4mw0, May 2026, known from copies of the post and from a summary of it.
+by: A post in r/LocalLLaMA
+url: https://www.reddit.com/r/LocalLLaMA/comments/1tg4mw0/benchmarking_vllm_vs_sglang_vs_llamacpp_on_a/
+date: 2026-05-17
 summary: >-
   On an RTX PRO 6000, a PRO 5000, two 5090 and three 4090 with 48 GB, vLLM with an uneven layer split prefilled
   up to six times as fast as llama.cpp, and SGLang crashed once an Ada card took part.
+claims:
+  - id: mixed-prefill
+    says: On mixed GPUs, vLLM reads a long prompt 2.4× to 5.8× as fast as llama.cpp.
+    engines: [vllm, llamacpp]
+    recipes:
+      - qwen3.6-35b/5090-pro6000/vllm
+      - qwen3.6-35b/5090-pro6000/llamacpp
+      - qwen3.5-122b/4xblackwell/vllm
+      - qwen3.5-122b/4xblackwell/llamacpp
+      - minimax-m2.7/6xmixed/vllm
+      - minimax-m2.7/6xmixed/llamacpp
+      - qwen3.5-397b/7xmixed/vllm
+      - qwen3.5-397b/7xmixed/llamacpp
+    workload: prefill
+    users: 1
+    metrics: [prefill_tok_s]
+    differences:
+      - &reconstructed The post gives no checkpoints, flags or splits, so our recipes are reconstructions.
+    note: SGLang crashed on the clusters with Ada cards. It has had a fallback for them since 0.5.13.
+  - id: blackwell-prefill
+    says: On four Blackwell cards, SGLang reads a long prompt almost as fast as vLLM, in 5.3 s against 5.0 s.
+    engines: [sglang, vllm]
+    recipes: [qwen3.5-122b/4xblackwell/sglang, qwen3.5-122b/4xblackwell/vllm]
+    workload: prefill
+    users: 1
+    metrics: [prefill_tok_s]
+    differences: [*reconstructed]
+  - id: sglang-ada
+    says: With NVFP4 weights, SGLang crashes as soon as an Ada card joins the pipeline.
+    recipes: [minimax-m2.7/6xmixed/sglang, minimax-m2.7/6xmixed/sglang-0.5.12]
+    differences: [*reconstructed]
+    note: By its source code, SGLang refused NVFP4 on Ada up to 0.5.12.post1, and has had a fallback since 0.5.13.
 notes:
   - SGLang refused NVFP4 on Ada up to 0.5.12.post1. From 0.5.13 it falls back to Marlin.
   - The post gives no engine versions, checkpoints, flags or splits, so the recipes are reconstructions.

@@ -6,7 +6,8 @@ from enginebench.compare.analysis import load_analysis
 from enginebench.errors import BadInput
 from enginebench.recipe.devices import load_devices
 from enginebench.recipe.root import PACKAGED, Root
-from enginebench.report.claims_page import contradictions, load_articles
+from enginebench.report.claims.articles import load_articles
+from enginebench.report.claims_page import contradictions
 
 SHIPPED = Root.find(PACKAGED)
 EXPERIMENTS = [experiment for article in load_articles(SHIPPED).values() for experiment in article.experiments]

@@ -11,7 +11,7 @@ from enginebench.engines import get_engine
 from enginebench.recipe.ids import find_recipes
 from enginebench.recipe.schema import WEIGHT_BITS
 from enginebench.recipe.yaml_file import read_model
-from enginebench.report.claims_page import Article
+from enginebench.report.claims.articles import Article
 from enginebench.results.identity import traffic
 from tests.support.catalogue import ROOT, command, load
 

@@ -130,6 +130,8 @@ def hostile_public():
 
 def varied_root(folder):
     root = small_root(folder)
+    for article in (PACKAGED / "analysis/published").glob("*.yaml"):
+        shutil.copy(article, root.path / "analysis/published")
     old = [replace(varied_public()[1], id=f"old-{n}", workload=f"old-{n}", date=None) for n in range(6)]
     publish(root, [*varied_public(), *old, hostile_public()])
     save(root.results, varied_runs())

@@ -10,7 +10,8 @@ from tests.support.synthetic import save
 def written_pages(root, runs, address=None):
     """The folder of the Markdown pages and the feed, for a repository with these runs."""
     site = Site.gather(root, save(root.results, runs), None, address=address)
-    (folder := root.path / "pages").mkdir()
+    folder = root.path / "pages"
+    (folder / "assets").mkdir(parents=True)
     bulk = Bulk(root.path / "bulk")
     write_pages(site, [PACKAGED / "site/pages"], [], folder, bulk)
     bulk.put_back(folder.rglob("*.md"))

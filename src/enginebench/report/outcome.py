@@ -6,6 +6,7 @@ from typing import Literal
 
 from enginebench.compare.rows import Row
 from enginebench.compare.verdicts import why_not_valid
+from enginebench.recipe.schema import Recipe
 from enginebench.results.flags import FLAGS
 
 State = Literal["measured", "invalid", "failed", "not run"]
@@ -53,3 +54,8 @@ class RecipeOutcome:
     def tone(self) -> str:
         """The colour of its tag."""
         return _TONES[self.state]
+
+
+def is_in_place(row: Row, recipe: Recipe) -> bool:
+    """Whether the row has the recipe's own model and hardware, which an override can replace."""
+    return (row.base_model, row.run.subject.hardware) == (recipe.model.base, recipe.hardware.name)

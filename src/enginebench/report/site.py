@@ -22,7 +22,7 @@ from enginebench.recipe.pins import unavailable_images
 from enginebench.recipe.root import Root
 from enginebench.recipe.schema import Recipe
 from enginebench.report import links
-from enginebench.report.outcome import RecipeOutcome
+from enginebench.report.outcome import RecipeOutcome, is_in_place
 from enginebench.report.public.pages import Listing, PublicPage, public_pages
 from enginebench.results.batches import can_prove, load_key
 
@@ -250,6 +250,13 @@ class Site:
     def outcome(self, recipe_id: str) -> RecipeOutcome:
         """What our own latest runs of the recipe came to: measured, invalid, failed or not run."""
         return RecipeOutcome.of(self.latest_by_recipe.get(recipe_id, ()))
+
+    def tries(self, recipe: Recipe) -> list[RecipeOutcome]:
+        """What we and each submitter got of the recipe as it is written. It is empty if nobody has tried."""
+        rows = [*self.latest_by_recipe.get(recipe.id, ()), *self.community_by_recipe.get(recipe.id, ())]
+        as_written = (row for row in rows if is_in_place(row, recipe) and not row.setup.variant.is_reconfigured)
+        outcomes = map(RecipeOutcome.of, grouped(as_written, lambda row: row.submitter).values())
+        return [outcome for outcome in outcomes if outcome.row]
 
     def has_run(self, recipe_id: str) -> bool:
         """Whether the recipe was tried, even if it only crashed. `outcome` says whether it has results."""

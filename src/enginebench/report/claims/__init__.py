@@ -1,0 +1,1 @@
+"""What articles claim, and what others and we have measured of it."""
