@@ -9,6 +9,7 @@ _VARYING = [
     (r"\b(?=[0-9a-f]*\d)[0-9a-f]{12,}\b", "HASH"),
     (r"(?<![\w./-])[-+−]?\d+(?:[.,]\d+)*(?![\w/-])", "N"),
     (r"\b(user|point|start|request|trial)s\b", r"\1"),
+    (r"\b(?:llama\.cpp|Ollama)(?= N Q8_0 on )", "ENGINE"),  # In the ranking of `choose`.
     (r"\bis\s+(?:faster|slower)\s+than\b", "and"),
     (r"\b(?:are\s+too\s+close\s+to\s+call|tie)(?=\s+in\b)", ""),
 ]
