@@ -1,4 +1,5 @@
-// The decision of headroom.py, sizing.py and decision.py in compare/choose/, function for function. A test holds the two together.
+// The decision of headroom.py, sizing.py and decision.py in compare/choose/, function for function.
+// A test holds the two together.
 "use strict";
 
 (() => {
@@ -39,7 +40,8 @@
 
   function trusted(loads, target) {
     const missed = missedLevels(loads, target);
-    const met = loads.filter((load) => load.request_s && !missed.includes(load.level) && outcome(load, target) === "met");
+    const isMet = (load) => load.request_s && !missed.includes(load.level) && outcome(load, target) === "met";
+    const met = loads.filter(isMet);
     let [lead, bestLead, top] = [0, 0, 0];
     for (const level of [...new Set([...missed, ...levels(met)])].sort((a, b) => a - b)) {
       lead += missed.includes(level) ? -1 : 1;
@@ -61,7 +63,8 @@
 
   function prefillOf(load, met, target) {
     if (target.ttft_ms === null) return null;
-    const each_s = Math.min(1 / load.request_s, ...met.filter((other) => other.ttft_mean_ms).map((other) => other.ttft_mean_ms / 1000));
+    const means_s = met.filter((other) => other.ttft_mean_ms).map((other) => other.ttft_mean_ms / 1000);
+    const each_s = Math.min(1 / load.request_s, ...means_s);
     const unqueued = Math.min(...met.map((other) => other.tails[target.percentile][0].limit_ms));
     return { each_s, spare_s: (target.ttft_ms - unqueued) / 1000 };
   }
@@ -71,7 +74,10 @@
     return { load, request_s: share * load.request_s, request_s_low: share * load.request_s_low, headroom: 1 - share };
   }
 
-  const asServed = (load) => ({ load, request_s: Math.min(load.level, load.request_s), request_s_low: Math.min(load.level, load.request_s_low), headroom: 0 });
+  function asServed(load) {
+    const [request_s, request_s_low] = [load.request_s, load.request_s_low].map((rate) => Math.min(load.level, rate));
+    return { load, request_s, request_s_low, headroom: 0 };
+  }
 
   function obstacleOf(loads, target, most) {
     if (loads.some((load) => outcome(load, target) === "met")) return "mixed";
@@ -87,14 +93,26 @@
     if (!(sizings.length && most < Infinity)) {
       const met = trusted(closed, target);
       const refutedFrom = Math.min(...missedLevels(open, target));
-      sizings.push(...met.map((load) => withHeadroom(load, met, target, rules)).filter((each) => each.request_s < refutedFrom));
+      const derived = met.map((load) => withHeadroom(load, met, target, rules));
+      sizings.push(...derived.filter((each) => each.request_s < refutedFrom));
       const closedMost = ceiling(closed, target);
       if (sizings.every((each) => each.request_s <= closedMost)) most = Math.min(most, closedMost);
     }
     if (!sizings.length) return { sizing: null, most, obstacle: obstacleOf(loads, target, most), outvoted: [] };
     const sizing = sizings.reduce((best, each) => (each.request_s > best.request_s ? each : best));
     const lighter = loads.filter((load) => load.open_loop === sizing.load.open_loop && load.level < sizing.load.level);
-    return { sizing, most, obstacle: null, outvoted: [...new Set(lighter.filter((load) => outcome(load, target) === "missed").map((load) => load.text))] };
+    const outvoted = lighter.filter((load) => outcome(load, target) === "missed").map((load) => load.text);
+    return { sizing, most, obstacle: null, outvoted: EB.distinct(outvoted) };
+  }
+
+  function addsTo(older, newer, target) {
+    if (!older.sizing) return false;
+    const { request_s, load: sized } = older.sizing;
+    if (request_s <= (newer.sizing?.request_s ?? 0) || request_s >= newer.most) return false;
+    const alike = newer.offer.loads.filter((load) => load.open_loop === sized.open_loop);
+    const metAsMuch = alike.some((load) => load.level >= sized.level && outcome(load, target) === "met");
+    const missedAlready = missedLevels(alike, target).some((level) => level <= sized.level);
+    return !metAsMuch && !missedAlready;
   }
 
   const replicasFor = (rate, each) => Math.max(Math.ceil(rate / each - 1e-9), 1);
@@ -108,81 +126,155 @@
     const tokens = sizing && (sizing.load.output_tok_s * sizing.request_s) / sizing.load.request_s;
     return {
       offer, ...found, price, replicas,
+      provisional: sizing ? sizing.load.provisional : offer.loads.some((load) => load.provisional),
       monthly: replicas && price && replicas * price * rules.hours_per_month,
       perMtok: price && tokens ? (price / (tokens * 3600)) * 1e6 : null,
     };
   }
 
-  const rank = (option) => [option.monthly ?? Infinity, option.replicas ?? Infinity, -(option.sizing?.request_s ?? 0) * option.replicas, +(option.obstacle === "missed")];
-  const byRank = (a, b) => rank(a).map((value, index) => value - rank(b)[index]).find(Boolean) ?? 0;
-  const hourly = (option, rate, each) => (each ? replicasFor(rate, each) * option.price : Infinity);
+  function byOneMethod(options, target) {
+    return [...EB.groupBy(options, ({ offer }) => offer.server).values()].flatMap((sameServer) => {
+      const byMethod = EB.groupBy(sameServer, ({ offer }) => offer.method ?? 0);
+      const newestFirst = [...byMethod.keys()].sort((a, b) => b - a).map((method) => byMethod.get(method));
+      return newestFirst.reduce((standing, older) => {
+        const adding = older.filter((option) => standing.every((newer) => addsTo(option, newer, target)));
+        return adding.length ? adding : standing;
+      });
+    });
+  }
 
-  EB.choose = (offers, question, rules) => {
-    const options = offers
-      .filter((offer) => offer.scenario === question.scenario && [null, offer.hardware].includes(question.hardware))
-      .map((offer) => optionOf(offer, question, rules))
-      .sort(byRank);
-    if (!options.length) return { options, advice: "unmeasured" };
-    const [best, rate] = [options[0], question.request_s];
-    if (!best.monthly) return { options, advice: best.sizing ? "unpriced" : "unmet" };
-    if (question.current === null) return { options, best, advice: "cheapest" };
-    const own = options.filter(({ offer, price }) => offer.engine === question.current && offer.cpu_host === best.offer.cpu_host && price);
+  function rank({ monthly, replicas, sizing, obstacle }) {
+    const spare = sizing ? sizing.request_s * replicas : 0;
+    return [monthly ?? Infinity, replicas ?? Infinity, -spare, obstacle === "missed" ? 1 : 0];
+  }
+
+  const byRank = (a, b) => rank(a).map((value, index) => value - rank(b)[index]).find(Boolean) ?? 0;
+  const isWorthIt = (saving, rules) => saving > rules.worth_switching + 1e-9;
+
+  function adviceOn(least, most, rules) {
+    if (isWorthIt(least, rules)) return "switch";
+    return isWorthIt(most, rules) ? "unproven" : "stay";
+  }
+
+  function doubtOf(measured, withRivalAtTop, rival, rules) {
+    if (measured !== null && !isWorthIt(measured, rules)) return "small";
+    if (isWorthIt(withRivalAtTop, rules)) return "noisy";
+    return rival.most === Infinity ? "unbounded" : "bracket";
+  }
+
+  function whetherToSwitch(options, question, rules) {
+    const [best] = options;
+    const hourly = (option, each) => (each ? replicasFor(question.request_s, each) * option.price : Infinity);
+    const isCurrent = ({ offer }) => offer.engine === question.current && offer.cpu_host === best.offer.cpu_host;
+    const own = options.filter(isCurrent);
     const tied = own.find((option) => option.monthly === best.monthly);
     if (tied) return { options, best: tied, advice: "already" };
-    const held = own.filter(({ offer }) => offer.method === best.offer.method);
+    const held = own.filter(({ offer, price }) => price && offer.method === best.offer.method);
     if (!held.length) return { options, best, advice: "current_unknown" };
-    const atBest = Math.min(...held.map((option) => hourly(option, rate, option.most)));
-    if (atBest === Infinity) return { options, best, advice: "must_switch" };
-    const atWorst = Math.min(...held.map((option) => hourly(option, rate, option.sizing?.request_s_low)));
-    const least = 1 - hourly(best, rate, best.sizing.request_s_low) / atBest;
-    const most = 1 - hourly(best, rate, best.most) / atWorst;
-    const limit = rules.worth_switching + 1e-9;
-    return { options, best, least, most, advice: least > limit ? "switch" : most > limit ? "unproven" : "stay" };
+
+    const atBest = Math.min(...held.map((option) => hourly(option, option.most)));
+    const rival = held.find((option) => hourly(option, option.most) === atBest);
+    if (atBest === Infinity) return { options, best, rival, advice: "must_switch" };
+    const atWorst = Math.min(...held.map((option) => hourly(option, option.sizing?.request_s_low)));
+    const least = 1 - hourly(best, best.sizing.request_s_low) / atBest;
+    const most = 1 - hourly(best, best.most) / atWorst;
+
+    const asSized = hourly(best, best.sizing.request_s);
+    const heldAsSized = held.filter((option) => option.sizing).map((option) => hourly(option, option.sizing.request_s));
+    const measured = heldAsSized.length ? 1 - asSized / Math.min(...heldAsSized) : null;
+    const advice = adviceOn(least, most, rules);
+    const doubt = advice === "unproven" ? doubtOf(measured, 1 - asSized / atBest, rival, rules) : null;
+    return { options, best, advice, least, most, measured, rival, doubt };
+  }
+
+  EB.fitsQuestion = (offer, { scenario, hardware }) => {
+    return offer.scenario === scenario && [null, offer.hardware].includes(hardware);
   };
 
-  EB.withoutLoss = ({ best, options }) => (best?.offer.quality_loss && options.find(({ offer, monthly }) => monthly && !offer.quality_loss)) || null;
+  // `offers` are those of the question's model.
+  EB.choose = (offers, question, rules) => {
+    const asked = offers.filter((offer) => EB.fitsQuestion(offer, question));
+    const options = byOneMethod(asked.map((offer) => optionOf(offer, question, rules)), question.target).sort(byRank);
+    if (!options.length) return { options, advice: "unmeasured" };
+    const [best] = options;
+    if (!best.monthly) return { options, advice: best.sizing ? "unpriced" : "unmet" };
+    if (question.current === null) return { options, best, advice: "cheapest" };
+    return whetherToSwitch(options, question, rules);
+  };
 
-  EB.shell = (words) => words.map((word) => (/^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", `'"'"'`)}'`)).join(" ");
+  EB.singleStarts = ({ target }, { best, rival }) => {
+    const found = best?.provisional ? [best] : [];
+    const misses = rival?.offer.loads.filter((load) => outcome(load, target) === "missed") ?? [];
+    if (rival?.provisional || misses.some((load) => load.provisional)) found.push(rival);
+    return found;
+  };
+
+  EB.withoutLoss = ({ best, options }) => {
+    if (!best?.offer.quality_loss) return null;
+    return options.find(({ offer, monthly }) => monthly && !offer.quality_loss) ?? null;
+  };
+
+  const quoted = (word) => (/^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", `'"'"'`)}'`);
+  EB.shell = (words) => words.map(quoted).join(" ");
+
+  const workloadOf = (question) => question.scenario.split(":")[0];
+  const runCommand = (...words) => EB.shell(["enginebench", "run", ...words, "starts=3"]);
 
   function openLoopSearch(question, { best }, rules) {
-    const workload = question.scenario.split(":")[0];
-    const rate = Number(Math.max(best?.sizing.request_s ?? rules.first_request_s, rules.least_request_s).toPrecision(2));
-    const key = `workloads.${workload}`;
-    const limits = ["percentile", "ttft_ms", "tpot_ms"].map((name) => `${key}.target.${name}=${question.target[name]}`);
-    return [`${key}.rate=${rate}`, `${key}.search=true`, ...limits];
+    const first = Math.max(best?.sizing.request_s ?? rules.first_request_s, rules.least_request_s);
+    const key = `workloads.${workloadOf(question)}`;
+    const limits = ["percentile", "ttft_ms", "tpot_ms"].map((name) => {
+      const limit = question.target[name];
+      return `${key}.target.${name}=${limit === null ? "null" : Number(limit.toPrecision(10))}`;
+    });
+    return [`${key}.rate=${Number(first.toPrecision(2))}`, `${key}.search=true`, ...limits];
   }
 
   EB.openLoopRun = (question, answer, rules) => {
-    const [workload, search] = [question.scenario.split(":")[0], openLoopSearch(question, answer, rules)];
+    const workload = workloadOf(question);
+    const search = openLoopSearch(question, answer, rules);
     const selection = [`workloads=[${workload}]`];
     const runnableOf = ({ offer }) => rules.runnables.find((each) => each.recipe === offer.recipe);
     if (answer.best?.sizing.headroom) {
-      const [{ offer }, runnable] = [answer.best, runnableOf(answer.best)];
+      const { offer } = answer.best;
+      const runnable = runnableOf(answer.best);
       if (runnable) {
-        const same = [...offer.part_overrides, ...offer.overrides, ...(runnable.unselectable.includes(workload) ? [] : selection), ...offer.traffic_overrides];
-        return EB.shell(["enginebench", "run", offer.recipe, ...same, ...search, "starts=3"]);
+        const selected = runnable.unselectable.includes(workload) ? [] : selection;
+        const same = [...offer.part_overrides, ...offer.overrides, ...selected, ...offer.traffic_overrides];
+        return runCommand(offer.recipe, ...same, ...search);
       }
-    } else if (!rules.open_advice.includes(answer.advice) || answer.options.every(runnableOf)) return null;
+    } else if (!rules.open_advice.includes(answer.advice) || answer.options.every(runnableOf)) {
+      return null;
+    }
     return EB.shell([...selection, ...search]);
   };
 
+  const preferring = (items, test) => (items.some(test) ? items.filter(test) : items);
+
+  function contest(found, question, answer) {
+    const best = answer.best.offer;
+    const priced = answer.options.filter(({ offer, price }) => offer.engine === question.current && price);
+    const hardware = [best.hardware, ...priced.map(({ offer }) => offer.hardware)];
+    let held = found.filter((each) => each.engine === question.current);
+    if (!held.length) return [];
+    held = preferring(held, (each) => hardware.includes(each.hardware));
+    held = preferring(held, (each) => each.workloads.includes(workloadOf(question)));
+    return found.filter((each) => held.includes(each) || each.recipe === best.recipe);
+  }
+
   EB.settlingRuns = (question, answer, rules) => {
     if (!rules.open_advice.includes(answer.advice)) return [];
-    const workload = question.scenario.split(":")[0];
-    const preferring = (items, test) => (items.some(test) ? items.filter(test) : items);
-    let found = rules.runnables.filter((each) => each.model === question.model && [null, each.hardware].includes(question.hardware));
-    found = found.filter((each) => Object.hasOwn(each.selections, question.scenario));
-    if (answer.best) {
-      const best = answer.best.offer;
-      const priced = answer.options.filter(({ offer, price }) => offer.engine === question.current && price).map(({ offer }) => offer.hardware);
-      let held = found.filter((each) => each.engine === question.current);
-      held = preferring(held, (each) => [best.hardware, ...priced].includes(each.hardware));
-      held = preferring(held, (each) => each.workloads.includes(workload));
-      found = held.length ? found.filter((each) => held.includes(each) || each.recipe === best.recipe) : [];
-    } else found = preferring(found, (each) => each.workloads.includes(workload));
+    const possible = rules.runnables
+      .filter((each) => each.model === question.model && [null, each.hardware].includes(question.hardware))
+      .filter((each) => Object.hasOwn(each.selections, question.scenario));
+    const found = answer.best
+      ? contest(possible, question, answer)
+      : preferring(possible, (each) => each.workloads.includes(workloadOf(question)));
     const search = openLoopSearch(question, answer, rules);
     const selection = (each) => each.selections[question.scenario];
-    return [...EB.groupBy(found, (each) => JSON.stringify([each.hardware, selection(each)])).values()].map((rivals) =>
-      EB.shell(["enginebench", "run", ...rivals.map((each) => each.recipe), ...selection(rivals[0]), ...search, "starts=3"]));
+    const groups = EB.groupBy(found, (each) => JSON.stringify([each.hardware, selection(each)]));
+    return [...groups.values()].map((rivals) => {
+      return runCommand(...rivals.map((each) => each.recipe), ...selection(rivals[0]), ...search);
+    });
   };
 })();

@@ -151,7 +151,8 @@ def test_cold_and_warm_are_never_mixed(choose, tmp_path):
         (("--current", "vlm"), "Did you mean vllm?"),
         (("--workload", "batch"), "Give --ttft-ms"),
         (("--rate", "nan"), "--rate nan"),
-        (("--ttft-ms", "-5"), "ttft_ms"),
+        (("--ttft-ms", "-5"), "--ttft-ms -5: must be milliseconds above 0"),
+        (("--rate", "2,10"), "--rate 2,10: is not a number"),
     ],
 )
 def test_bad_input_gets_a_remedy(choose, arguments, remedy):

@@ -5,14 +5,15 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from enginebench.compare.choose.decision import Question, choose, open_loop_run, settling_runs
+from enginebench.compare.choose.gaps import unusable_points
 from enginebench.compare.choose.offers import Runnable, offers
 from enginebench.compare.choose.sizing import outcome
 from enginebench.compare.choose.text import advice as advice_text
-from enginebench.compare.choose.text import basis
+from enginebench.compare.choose.text import basis, provisional_note
 from enginebench.compare.dataset import digest_runs
 from enginebench.recipe.workload import Target
 from enginebench.results.retractions import Retraction, Retractions
-from enginebench.results.schema import Failure, LatencyTarget
+from enginebench.results.schema import ClientLoad, Failure, LatencyTarget, Submission
 from enginebench.results.targets import check_target
 from tests.support.queues import offers_of, open_curve
 from tests.support.synthetic import curve, point, repeat, rows_of, run
@@ -123,13 +124,87 @@ def test_a_crash_under_load_closes_the_bracket():
     answer = ask([*closed_curve("vllm", {32: (10, 300)}), crashed, *open_curve("sglang", {25: 300})], current="vllm")
     # At best 12.5 requests/s at 40 users: 8 replicas against 4.
     assert (answer.advice, answer.least_saving) == ("switch", pytest.approx(0.5))
-    assert not any(option.offer.provisional for option in answer.options)
+    assert not any(option.provisional for option in answer.options)
 
 
-def test_a_negative_saving_is_called_a_cost():
-    answer = ask([*closed_curve("vllm", {8: (2, 100)}), *open_curve("sglang", {25: 300})], current="vllm")
-    question = Question("llama", "chat", CHAT, 100, {}, "vllm")
-    assert "at worst it costs 300% more" in advice_text(question, answer)  # 4 replicas against 1.
+def noisy(engine, served):
+    """One open loop of 20 requests a second, with a start for each rate served."""
+    points = [point([repeat(100 * rate, requests=400)], None, rate=20) for rate in served]
+    return [run(engine, [found], method_version=2) for found in points]
+
+
+SGLANG = open_curve("sglang", {25: 300})  # 4 replicas.
+
+
+@pytest.mark.parametrize(
+    ("runs", "reason"),
+    [
+        (
+            open_curve("vllm", {10: 300}) + SGLANG,
+            "a switch saves 60%, but the limit of vLLM 1.0 BF16 on h100 has not been found",
+        ),
+        (
+            open_curve("vllm", {10: 300, 50: 900}) + SGLANG,
+            "saves 60%, but a replica of vLLM 1.0 BF16 on h100 may serve up to 50.0 requests/s, and then a switch may "
+            "save nothing.",
+        ),
+        (VLLM + open_curve("sglang", {12: 300}), "as measured a switch saves 10%, but only closer measurements"),
+        (open_curve("vllm", {50: 900}) + SGLANG, "vLLM is not shown to meet the target, but a replica of vLLM"),
+        (VLLM + noisy("sglang", [19, 21]), "but at the low end of its interval the cheapest needs more replicas"),
+    ],
+)
+def test_an_unproven_switch_states_the_measured_saving_and_the_doubt(runs, reason):
+    text = advice_text(Question("llama", "chat", CHAT, 100, {}, "vllm"), ask(runs, current="vllm"))
+    assert text.startswith("Do not switch yet: ")
+    assert reason in text
+
+
+def test_only_what_the_answer_rests_on_makes_it_provisional():
+    def note(runs, current=None):
+        return provisional_note(Question("llama", "chat", CHAT, 100, {}, current), ask(runs, current=current))
+
+    def once(engine, levels):
+        points = [point([repeat(100 * rate, ttft_ms=ms, requests=400)], None, rate=rate) for rate, ms in levels.items()]
+        return [run(engine, points, method_version=2)]
+
+    vllm_once = once("vllm", {10: 300, 11: 900})
+    assert note(SGLANG + once("sglang", {40: 900}) + vllm_once) == ""
+    assert note(SGLANG + VLLM + once("tgi", {5: 300}), "vllm") == ""
+    assert "a single start of SGLang 1.0 BF16 on h100," in note(once("sglang", {25: 300}) + VLLM)
+    assert "a single start of vLLM 1.0 BF16 on h100," in note(SGLANG + vllm_once, "vllm")
+    one_miss = open_curve("vllm", {10: 300}) + once("vllm", {11: 900})
+    assert "a single start of vLLM 1.0 BF16 on h100," in note(SGLANG + one_miss, "vllm")
+
+
+BUSY_CLIENT = ClientLoad(workers=1, cpu_share=0.99, lag_mean_ms=50, lag_p99_ms=50)
+CRASHED_ON_H200 = [run("vllm", [point([], failure=CRASH)], subject={"hardware": "h200"})]
+ON_H100 = " It has usable results with the chat workload on h100."
+NOT_SIZED = "llama was measured with the chat workload{}, but each point is {}, so none can size a deployment."
+
+
+@pytest.mark.parametrize(
+    ("runs", "workload", "hardware", "sentence"),
+    [
+        ([], "chat", None, "Nothing has been measured for llama."),
+        (VLLM, "chat", "h200", "llama has not been measured with the chat workload on h200." + ON_H100),
+        (VLLM, "agent", None, "llama has not been measured with the agent workload." + ON_H100),
+        (VLLM + CRASHED_ON_H200, "chat", "h200", NOT_SIZED.format(" on h200", "a failure") + ON_H100),
+        ([run("vllm", [point([repeat(client=BUSY_CLIENT)])])], "chat", None, NOT_SIZED.format("", "invalid")),
+        (curve("vllm", CLOSED, origin="imported"), "chat", None, NOT_SIZED.format("", "imported")),
+        (curve("tgi", CLOSED, submission=Submission(by="A")), "chat", None, NOT_SIZED.format("", "from the community")),
+        (
+            CRASHED_ON_H200,
+            "chat",
+            "h100",
+            "llama has not been measured with the chat workload on h100. "
+            "It was measured with the chat workload on h200, but each point is a failure.",
+        ),
+    ],
+)
+def test_without_a_set_up_it_says_what_is_lacking_and_what_exists(runs, workload, hardware, sentence):
+    dataset = digest_runs(runs, Retractions(), {})
+    question = Question("llama", workload, CHAT, 1, {}, hardware=hardware)
+    assert advice_text(question, choose(offers(dataset.curves, [99]), question, unusable_points(dataset))) == sentence
 
 
 def test_a_miss_with_one_user_is_outvoted_by_three_levels_that_met():
@@ -192,6 +267,19 @@ def test_a_curve_never_mixes_two_methods():
     }
     (offer,) = offers_of(curve("vllm", OLD) + by_method_2(OLD | {32: (22, 300)}), [99])
     assert [load.request_s for load in offer.loads] == [5, 22, 21]
+
+
+@pytest.mark.parametrize(
+    ("newer", "method"),
+    [
+        ({32: (18, 300)}, 2),  # It measured the same load again, and found less.
+        ({8: (5, 100), 16: (9, 900)}, 2),  # It missed the target at a lighter load.
+        ({128: (60, 300)}, 2),
+        ({1: (1, 100)}, 1),  # It says nothing of 32 users.
+    ],
+)
+def test_a_set_up_that_two_methods_measured_is_listed_once(newer, method):
+    assert [option.offer.method for option in ask(curve("vllm", OLD) + by_method_2(newer)).options] == [method]
 
 
 def test_the_open_loop_is_measured_on_the_same_server_and_only_where_it_is_lacking():

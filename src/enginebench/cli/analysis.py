@@ -1,5 +1,6 @@
 """`table`, `compare`, `choose` and `site`."""
 
+from collections.abc import Callable
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
@@ -23,6 +24,18 @@ from enginebench.text.tables import paragraph
 
 app = typer.Typer()
 
+
+def _number(name: str) -> Callable[[str], float]:
+    """The parser of an option that has a row in compare/choose/limits.py."""
+
+    def parse(text: str) -> float:
+        from enginebench.compare.choose.limits import read_number
+
+        return read_number(name, text)
+
+    return parse
+
+
 PriceOption = Annotated[
     list[str] | None,
     typer.Option(
@@ -37,9 +50,15 @@ RunsArgument = Annotated[
     selecting.ids_argument("[ID...]", "Consider only these recipes, patterns, runs or batches. Default: all."),
 ]
 TargetOption = Annotated[str | None, typer.Option(metavar="NAME", help="From analysis/targets.yaml.")]
-TtftOption = Annotated[float | None, typer.Option(metavar="MS", help="The limit on time to first token.")]
-TpotOption = Annotated[float | None, typer.Option(metavar="MS", help="The limit on time per output token.")]
-PercentileOption = Annotated[float | None, typer.Option(metavar="P", help="Of both limits. Default: 99.")]
+TtftOption = Annotated[
+    float | None, typer.Option(metavar="MS", parser=_number("ttft_ms"), help="The limit on time to first token.")
+]
+TpotOption = Annotated[
+    float | None, typer.Option(metavar="MS", parser=_number("tpot_ms"), help="The limit on time per output token.")
+]
+PercentileOption = Annotated[
+    float | None, typer.Option(metavar="P", parser=_number("percentile"), help="Of both limits. Default: 99.")
+]
 CurrentOption = Annotated[str | None, typer.Option(metavar="ENGINE", help="The engine that you run now.")]
 HardwareOption = Annotated[str | None, typer.Option(metavar="NAME", help="Consider only this hardware.")]
 
@@ -132,7 +151,10 @@ def compare(
 def choose(
     model: Annotated[str, typer.Option(metavar="BASE", help="The base model, such as llama-3.1-8b.")],
     workload: Annotated[str, typer.Option(metavar="NAME", help="The workload that is most like your traffic.")],
-    rate: Annotated[float, typer.Option(metavar="REQ/S", help="Your traffic at its peak, in requests a second.")],
+    rate: Annotated[
+        float,
+        typer.Option(metavar="REQ/S", parser=_number("rate"), help="Your traffic at its peak, in requests a second."),
+    ],
     ids: RunsArgument = None,
     target: TargetOption = None,
     ttft_ms: TtftOption = None,

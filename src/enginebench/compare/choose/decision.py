@@ -9,8 +9,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from decimal import ROUND_HALF_UP, Context
 
+from enginebench.compare.choose.gaps import Unusable, describe_gap
 from enginebench.compare.choose.offers import Offer, Runnable
-from enginebench.compare.choose.sizing import Capacity, Sizing, capacity
+from enginebench.compare.choose.sizing import Capacity, Sizing, adds_to, capacity, outcome
 from enginebench.compare.comparisons import grouped
 from enginebench.compare.cost import HOURS_PER_MONTH, Prices, hourly_price, usd_per_mtok
 from enginebench.recipe.workload import Target
@@ -22,7 +23,7 @@ FIRST_REQUEST_S = 1
 LEAST_REQUEST_S = 0.01
 
 ADVICE = {
-    "unmeasured": "Nothing has been measured for this model and workload.",
+    "unmeasured": "{gap}",
     "unmet": "No measured point meets this target conclusively.",
     "unpriced": "Give a price for {hardware} to see what is cheapest.",
     "cheapest": "",
@@ -30,8 +31,18 @@ ADVICE = {
     "current_unknown": "Whether to switch is open: {current} has no comparable measurement with a price here.",
     "must_switch": "Switch: {current} misses the target even with one user.",
     "switch": "Switch: it saves at least {least}, even if {current} is at the top of its capacity bracket.",
-    "unproven": "Do not switch yet: at worst it {worst}, and it must save over 10%.",
+    "unproven": "Do not switch yet: {measured}, but {doubt}. A switch must be sure to save over 10%.",
     "stay": "Stay: a switch from {current} saves {most} at best, and it must exceed 10%.",
+}
+
+# The parts of the advice `unproven`: what was measured, and why that does not settle it.
+DOUBTS = {
+    "saving": "as measured a switch saves {saving}",
+    "unsized": "{current} is not shown to meet the target",
+    "small": "only closer measurements could show that it saves more",
+    "noisy": "at the low end of its interval the cheapest needs more replicas, and then a switch saves {worst}",
+    "unbounded": "the limit of {rival} has not been found, so it may serve far more than was measured",
+    "bracket": "a replica of {rival} may serve up to {top} requests/s, and then a switch may save {worst}",
 }
 
 # The advice that a further measurement could change.
@@ -45,6 +56,7 @@ BASES = {
         "arrivals come in bursts, so a replica is given at most {sized}."
     ),
     "outvoted": "It missed the target at {outvoted}, which the heavier loads outvote.",
+    "provisional": "Provisional: this rests on a single start of {labels}, which misses the noise of restarting.",
     "measure": "An open loop would measure what one replica sustains:",
     "no_recipe": "No recipe can measure what is lacking on this workload. `enginebench new` writes one.",
     "machine_file": "To measure your own build or weights again, add their --machine file.",
@@ -83,6 +95,13 @@ class Candidate:
     def sizing(self) -> Sizing | None:
         return self.capacity.sizing
 
+    @property
+    def provisional(self) -> bool:
+        """Whether the load that sized it had a single start. If none did, whether any load had."""
+        if self.sizing:
+            return self.sizing.load.provisional
+        return any(load.provisional for load in self.offer.loads)
+
 
 @dataclass(frozen=True)
 class Answer:
@@ -91,6 +110,10 @@ class Answer:
     advice: str  # A key of ADVICE.
     least_saving: float | None = None
     most_saving: float | None = None
+    measured_saving: float | None = None  # Between the monthly costs. None if the current engine has no cost.
+    rival: Candidate | None = None  # The current engine's set-up that could be the cheapest.
+    doubt: str | None = None  # A key of DOUBTS, where the advice is `unproven`.
+    gap: str = ""  # In words, where the advice is `unmeasured`.
 
 
 def _replicas(request_s: float, each_request_s: float) -> int:
@@ -109,6 +132,23 @@ def _option(offer: Offer, question: Question) -> Candidate:
     return Candidate(offer, found, price, replicas, monthly, per_mtok)
 
 
+def _by_one_method(options: Sequence[Candidate], target: Target) -> list[Candidate]:
+    """Each set-up once: as the newest method measured it, unless an earlier one `adds_to` that."""
+    kept: list[Candidate] = []
+    for same_server in grouped(options, lambda option: option.offer.server).values():
+        by_method = grouped(same_server, lambda option: option.offer.method or 0)
+        standing, *earlier = (by_method[method] for method in sorted(by_method, reverse=True))
+        for older in earlier:
+            adding = [
+                option
+                for option in older
+                if all(adds_to(option.capacity, newer.capacity, newer.offer.loads, target) for newer in standing)
+            ]
+            standing = adding or standing
+        kept += standing
+    return kept
+
+
 def _rank(option: Candidate) -> tuple[float, ...]:
     """Of equally cheap set-ups, the one with the most room to spare comes first."""
     spare = option.sizing.request_s * (option.replicas or 0) if option.sizing else 0
@@ -125,42 +165,73 @@ def _switch(options: list[Candidate], best: Sizing, question: Question) -> Answe
     held = [o for o in options if o.offer.engine == question.current and o.offer.cpu_host == cheapest.offer.cpu_host]
     if tied := [option for option in held if option.usd_per_month == cheapest.usd_per_month]:
         return Answer(options, tied[0], "already")
-    if not (
-        held := [option for option in held if option.usd_per_hour and option.offer.method == cheapest.offer.method]
-    ):
+    held = [option for option in held if option.usd_per_hour and option.offer.method == cheapest.offer.method]
+    if not held:
         return Answer(options, cheapest, "current_unknown")
-    at_best = min(_hourly(option, traffic, option.capacity.most_request_s) for option in held)
+    rival = min(held, key=lambda option: _hourly(option, traffic, option.capacity.most_request_s))
+    at_best = _hourly(rival, traffic, rival.capacity.most_request_s)
     if at_best == math.inf:
-        return Answer(options, cheapest, "must_switch")
+        return Answer(options, cheapest, "must_switch", rival=rival)
     at_worst = min(_hourly(option, traffic, option.sizing.request_s_low if option.sizing else 0) for option in held)
     least = 1 - _hourly(cheapest, traffic, best.request_s_low) / at_best
     most = 1 - _hourly(cheapest, traffic, cheapest.capacity.most_request_s) / at_worst
-    return Answer(options, cheapest, _advice(least, most), least, most)
+
+    as_sized = _hourly(cheapest, traffic, best.request_s)
+    held_as_sized = [_hourly(option, traffic, option.sizing.request_s) for option in held if option.sizing]
+    measured = 1 - as_sized / min(held_as_sized) if held_as_sized else None
+    advice = _advice(least, most)
+    doubt = _doubt(measured, 1 - as_sized / at_best, rival) if advice == "unproven" else None
+    return Answer(options, cheapest, advice, least, most, measured, rival, doubt)
+
+
+def _is_worth_it(saving: float) -> bool:
+    return saving > WORTH_SWITCHING + 1e-9
 
 
 def _advice(least_saving: float, most_saving: float) -> str:
-    limit = WORTH_SWITCHING + 1e-9
-    if least_saving > limit:
+    if _is_worth_it(least_saving):
         return "switch"
-    return "unproven" if most_saving > limit else "stay"
+    return "unproven" if _is_worth_it(most_saving) else "stay"
 
 
-def choose(offers: Sequence[Offer], question: Question) -> Answer:
+def _doubt(measured_saving: float | None, saving_with_rival_at_top: float, rival: Candidate) -> str:
+    if measured_saving is not None and not _is_worth_it(measured_saving):
+        return "small"
+    if _is_worth_it(saving_with_rival_at_top):
+        return "noisy"
+    return "unbounded" if rival.capacity.most_request_s == math.inf else "bracket"
+
+
+def choose(offers: Sequence[Offer], question: Question, unusable: Sequence[Unusable] = ()) -> Answer:
     asked = [
         offer
         for offer in offers
         if (offer.model, offer.scenario) == (question.model, question.scenario)
         if question.hardware in (None, offer.hardware)
     ]
-    options = sorted((_option(offer, question) for offer in asked), key=_rank)
+    options = sorted(_by_one_method([_option(offer, question) for offer in asked], question.target), key=_rank)
     if not options:
-        return Answer([], None, "unmeasured")
+        gap = describe_gap(question.model, question.scenario, question.hardware, offers, unusable)
+        return Answer([], None, "unmeasured", gap=gap)
     best = options[0]
     if best.sizing is None or best.usd_per_month is None:
         return Answer(options, None, "unpriced" if best.sizing else "unmet")
     if question.current is None:
         return Answer(options, best, "cheapest")
     return _switch(options, best.sizing, question)
+
+
+def single_starts(question: Question, answer: Answer) -> list[Candidate]:
+    """The set-ups that make the answer provisional: the best, and the one of the current engine that it was held to.
+
+    The best counts by the load that sized it. Its rival also counts by its misses, which bound its capacity.
+    """
+    found = [answer.best] if answer.best and answer.best.provisional else []
+    if rival := answer.rival:
+        misses = [load for load in rival.offer.loads if outcome(load, question.target) == "missed"]
+        if rival.provisional or any(load.provisional for load in misses):
+            found.append(rival)
+    return found
 
 
 def without_loss(answer: Answer) -> Candidate | None:

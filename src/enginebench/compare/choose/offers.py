@@ -3,7 +3,7 @@
 import math
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 
 from enginebench.compare.comparisons import evidence, grouped
 from enginebench.compare.cost import devices
@@ -13,10 +13,12 @@ from enginebench.compare.rows import Row
 from enginebench.compare.setup import format_title, label_setups
 from enginebench.results.batches import load_key
 from enginebench.results.histogram import Pooled
+from enginebench.results.identity import digest
 from enginebench.results.targets import allowed_misses, samples_needed
 
 # An open loop of an earlier method was valid even while its queue grew, so it can show a miss but no capacity.
 FIRST_METHOD_THAT_SUSTAINS = 2
+UNKNOWN_HARDWARE = "unknown hardware"
 _OTHER_PARTS = re.compile(r"[+~]*(model|hardware|engine)[.=]")
 
 
@@ -41,6 +43,7 @@ class MeasuredLoad:
     output_tok_s: float
     ttft_mean_ms: float | None
     tails: dict[str, tuple[Tail, Tail]]  # TTFT and TPOT, by percentile.
+    provisional: bool = False  # Whether its figures come from a single start.
 
 
 @dataclass(frozen=True)
@@ -58,7 +61,7 @@ class Offer:
     devices: tuple[str, ...]
     cpu_host: str | None
     method: int | None
-    provisional: bool
+    server: str  # The same for the offers of one set-up that several methods measured.
     loads: tuple[MeasuredLoad, ...]
     quality_score: float | None = None
     quality_loss: str | None = None  # In words, if it is shown to answer worse than another set-up.
@@ -111,6 +114,7 @@ def _load(row: Row, percentiles: Iterable[float]) -> MeasuredLoad:
         output_tok_s=tokens,
         ttft_mean_ms=ttft.mean and round(ttft.mean, 3),
         tails=tails,
+        provisional=row.provisional and not row.failure,
     )
 
 
@@ -123,10 +127,15 @@ def _scenario(row: Row, namesakes: Sequence[Row]) -> str:
     return ":".join(parts)
 
 
-def in_scenario(row: Row, scenario: str) -> bool:
-    """Whether the row, valid or not, has the workload, cache state and shape that a scenario's name gives."""
+def scenario_names(row: Row) -> tuple[str, ...]:
+    """Each name that a scenario with the row's workload, cache state and shape may have."""
     workload, cache, shape = row.point.workload, row.point.cache_state or "unknown", row.point.traffic[:6]
-    return scenario in (workload, f"{workload}:{cache}", f"{workload}:{shape}", f"{workload}:{cache}:{shape}")
+    return workload, f"{workload}:{cache}", f"{workload}:{shape}", f"{workload}:{cache}:{shape}"
+
+
+def in_scenario(row: Row, scenario: str) -> bool:
+    """Whether the row, valid or not, belongs to the scenario."""
+    return scenario in scenario_names(row)
 
 
 def _labelled_curves(rivals: Sequence[Row]) -> Iterator[tuple[str, list[Row]]]:
@@ -153,11 +162,11 @@ def _offer(rows: Sequence[Row], scenario: str, label: str, percentiles: Sequence
         overrides=variant.overrides,
         run_id=last.run.run_id,
         engine=variant.engine,
-        hardware=variant.hardware or "unknown hardware",
+        hardware=variant.hardware or UNKNOWN_HARDWARE,
         devices=tuple(devices(last.run.subject.gpus)),
         cpu_host=last.setup.cpu_host,
         method=last.run.method_version,
-        provisional=any(row.provisional for row in rows if not row.failure),
+        server=digest([astuple(variant), last.setup.version, last.setup.power_limits_w]),
         loads=tuple(_load(row, percentiles) for row in rows),
         part_overrides=tuple(
             text for text in filter(_OTHER_PARTS.match, last.run.overrides) if text not in variant.overrides

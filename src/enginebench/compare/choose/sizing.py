@@ -120,6 +120,20 @@ def _obstacle(loads: Sequence[MeasuredLoad], target: Target, most_request_s: flo
     return "few" if any(load.sustained for load in loads) else "unsustained"
 
 
+def adds_to(older: Capacity, newer: Capacity, newer_loads: Sequence[MeasuredLoad], target: Target) -> bool:
+    """Whether an earlier method sized a set-up higher, at a load about which the newer method says nothing."""
+    if older.sizing is None:
+        return False
+    newer_request_s = newer.sizing.request_s if newer.sizing else 0
+    if not newer_request_s < older.sizing.request_s < newer.most_request_s:
+        return False
+    sized = older.sizing.load
+    alike = [load for load in newer_loads if load.open_loop == sized.open_loop]
+    met_as_much = any(load.level >= sized.level and outcome(load, target) == "met" for load in alike)
+    missed_already = any(level <= sized.level for level in _missed_levels(alike, target))
+    return not met_as_much and not missed_already
+
+
 def capacity(loads: Sequence[MeasuredLoad], target: Target) -> Capacity:
     """An open loop that has both met and missed the target decides alone. Otherwise a closed loop may add to it."""
     open_loop = [load for load in loads if load.open_loop]

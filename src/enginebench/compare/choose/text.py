@@ -7,18 +7,20 @@ from enginebench.compare.analysis import Analysis
 from enginebench.compare.choose.decision import (
     ADVICE,
     BASES,
+    DOUBTS,
     OPEN_ADVICE,
     QUALITY_WARNINGS,
     Answer,
     Candidate,
     Question,
+    single_starts,
     without_loss,
 )
 from enginebench.compare.choose.offers import Offer
 from enginebench.compare.choose.sizing import OBSTACLES, Capacity
 from enginebench.compare.metrics import METRICS, significant
 from enginebench.compare.setup import engine_title
-from enginebench.compare.text import columns, provisional_notes, wrapped
+from enginebench.compare.text import columns, wrapped
 from enginebench.errors import BadInput, did_you_mean
 from enginebench.recipe.workload import Target
 from enginebench.recipe.yaml_file import validate
@@ -58,18 +60,46 @@ def describe_target(percentile: float, ttft_ms: float | None, tpot_ms: float | N
     return f"p{percentile:g} {' and '.join(limits)}"
 
 
-def advice(question: Question, answer: Answer) -> str:
-    def share(saving: float | None) -> str:
-        return f"{math.floor((saving or 0) * 100 + 0.5)}%"
+def _share(saving: float | None) -> str:
+    return f"{math.floor((saving or 0) * 100 + 0.5)}%"
 
-    least = answer.least_saving or 0
+
+def _name(option: Candidate) -> str:
+    return f"{option.offer.label} on {option.offer.hardware}"
+
+
+def _doubts(answer: Answer, current: str) -> dict[str, str]:
+    """The two parts of the advice `unproven`."""
+    if answer.doubt is None or answer.rival is None:
+        return {}
+    least, top = answer.least_saving or 0, answer.rival.capacity.most_request_s
+    values = {
+        "current": current,
+        "saving": _share(answer.measured_saving),
+        "rival": _name(answer.rival),
+        "top": "" if top == math.inf else significant(top),
+        "worst": f"only {_share(least)}" if least >= 0.005 else "nothing",
+    }
+    measured = DOUBTS["unsized" if answer.measured_saving is None else "saving"]
+    return {"measured": measured.format(**values), "doubt": DOUBTS[answer.doubt].format(**values)}
+
+
+def advice(question: Question, answer: Answer) -> str:
+    current = engine_title(question.current)
     return ADVICE[answer.advice].format(
-        worst=f"costs {share(-least)} more" if least < 0 else f"saves {share(least)}",
-        current=engine_title(question.current),
+        current=current,
         hardware=answer.options[0].offer.hardware if answer.options else "",
-        least=share(least),
-        most=share(answer.most_saving),
+        least=_share(answer.least_saving),
+        most=_share(answer.most_saving),
+        gap=answer.gap,
+        **_doubts(answer, current),
     )
+
+
+def provisional_note(question: Question, answer: Answer) -> str:
+    """Empty unless the answer rests on a single start."""
+    found = single_starts(question, answer)
+    return BASES["provisional"].format(labels=" and ".join(map(_name, found))) if found else ""
 
 
 def _percent(share: float) -> str:
@@ -134,8 +164,7 @@ def _table(options: Sequence[Candidate]) -> list[str]:
     for option in options:
         counts = ("–" if count is None else str(count) for count in (option.replicas, _gpus(option)))
         costs = _dollars(option.usd_per_month), METRICS["usd_per_mtok_out"].format(option.usd_per_mtok_out)
-        name = f"{option.offer.label} on {option.offer.hardware}"
-        table.append([name, *_capacity(option.capacity), *counts, *costs])
+        table.append([_name(option), *_capacity(option.capacity), *counts, *costs])
     if any(option.offer.quality_score is not None for option in options):
         cells = ["quality", *(_quality(option.offer) for option in options)]
         table = [[*line, cell] for line, cell in zip(table, cells, strict=True)]
@@ -169,8 +198,9 @@ def answer_text(question: Question, answer: Answer, runs: Sequence[str], open_lo
         lines.append(wrapped(f"Not ranked, for lack of a --price: {', '.join(dict.fromkeys(unpriced))}."))
     if answer.options:
         lines += ["", *_table(answer.options)]
-    if best and any(option.offer.provisional for option in answer.options):
-        lines += ["", *provisional_notes(o.offer.recipe is not None for o in answer.options if o.offer.provisional)]
+    if note := provisional_note(question, answer):
+        can_restart = any(option.offer.recipe for option in single_starts(question, answer))
+        lines += ["", wrapped(f"{note} {'Run with starts=3.' if can_restart else 'An endpoint is not restarted.'}")]
     if answer.advice in OPEN_ADVICE and not runs and not open_loop_run:
         lines += ["", wrapped(BASES["no_recipe"])]
     lines += _commands(runs, open_loop_run)
@@ -182,7 +212,8 @@ def answer_text(question: Question, answer: Answer, runs: Sequence[str], open_lo
 def _option_record(option: Candidate) -> dict[str, object]:
     offer, found, sizing = option.offer, option.capacity, option.sizing
     return {
-        **{key: getattr(offer, key) for key in ("label", "recipe", "run_id", "engine", "hardware", "provisional")},
+        **{key: getattr(offer, key) for key in ("label", "recipe", "run_id", "engine", "hardware")},
+        "provisional": option.provisional,
         "target": "met" if sizing else "missed" if found.obstacle == "missed" else "inconclusive",
         "capacity_request_s_low": sizing and sizing.request_s,
         "capacity_request_s_high": None if found.most_request_s == math.inf else found.most_request_s,
@@ -207,6 +238,8 @@ def answer_record(
         "best_without_loss": instead and _option_record(instead),
         "advice": answer.advice,
         "explanation": advice(question, answer),
+        "provisional": bool(single_starts(question, answer)),
+        "saving": answer.measured_saving,
         "saving_low": answer.least_saving,
         "saving_high": answer.most_saving,
         "options": [_option_record(option) for option in answer.options],

@@ -102,7 +102,7 @@ def _by_cost(case: WorkloadCase, decision: Decision, best: Candidate) -> Recomme
     else:
         headline = f"Use {_fleet(best)}."
         doubts = _rivals_in_doubt(decision, best)
-        reasons += [_runner_up(case, best), doubts]
+        reasons += [_runner_up(answer.options, best), doubts]
     reasons += [basis(chosen), _confounder(case, case.setup_of(best))]
     settled = answer.advice not in ("unproven", "current_unknown") and not (doubts or chosen.offer.quality_loss)
     return Recommendation(headline, list(filter(None, reasons)), case.setup_of(chosen), _figures(chosen), settled)
@@ -126,9 +126,8 @@ def _rivals_in_doubt(decision: Decision, best: Candidate) -> str:
     return f"The measurements do not rule out that {' or '.join(close)} could be as cheap." if close else ""
 
 
-def _runner_up(case: WorkloadCase, best: Candidate) -> str:
-    options = [found.candidate for found in case.setups if not case.is_superseded(found)]
-    rival = next((option for option in options if option and option is not best and option.usd_per_month), None)
+def _runner_up(options: list[Candidate], best: Candidate) -> str:
+    rival = next((option for option in options if option is not best and option.usd_per_month), None)
     if rival is None:
         return "It is the only set-up here with a price that is shown to meet the target." if len(options) > 1 else ""
     if rival.usd_per_month == best.usd_per_month:
