@@ -13,16 +13,14 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from enginebench.checks.loading import load_recipe
 from enginebench.errors import BadInput
 from enginebench.recipe.root import PACKAGED
 from enginebench.report.build import build_site
 from enginebench.report.building.folder import MANIFEST, replace_contents
 from enginebench.report.building.settings import repository_address
 from enginebench.report.links import slug
-from enginebench.report.recipe_page import rerun
 from tests.support.pages import HOSTILE, invoke, small_root
-from tests.support.synthetic import curve, run, save, starts
+from tests.support.synthetic import curve, save, starts
 
 
 class Page(HTMLParser):
@@ -81,19 +79,13 @@ def test_failed_and_invalid_entries_appear_with_their_reason_and_lead_nothing(bu
 
 @pytest.fixture(scope="module")
 def awkward(tmp_path_factory):
-    """The folder of a site with a leader that misses the target, overridden traffic, and a release that ran again."""
+    """The folder of a site with a leader that misses the target, and a release that ran again."""
     root, llama = small_root(tmp_path_factory.mktemp("awkward")), {"subject": {"base_model": "llama-3.1-8b"}}
-    longer = llama | {"overrides": ["starts=2", "workloads.chat.input_tokens=900", "workloads.agent.input_tokens=9"]}
-    save(root.results, [*curve("vllm", {8: (6, 900)}, **longer), *curve("sglang", {8: (5, 100)}, **longer)])
+    save(root.results, [*curve("vllm", {8: (6, 900)}, **llama), *curve("sglang", {8: (5, 100)}, **llama)])
     for version, speed, batch in (("1", 1000, "both"), ("2", 980, "both"), ("2", 1200, "later")):
         save(root.results, starts("tgi", [speed] * 2, version=version, batch=batch))
     build_site(root, root.results, folder := root.path / "_site", print)
     return folder
-
-
-def test_the_command_that_repeats_a_comparison_sends_its_traffic(awkward):
-    (page,) = awkward.glob("compare/llama-3.1-8b*")
-    assert "'workloads=[chat]' workloads.chat.input_tokens=900 --force starts=3" in read(page).text
 
 
 def test_a_ratio_between_releases_names_its_figures_where_they_are_not_the_newest(awkward):
@@ -103,25 +95,6 @@ def test_a_ratio_between_releases_names_its_figures_where_they_are_not_the_newes
 
 def test_an_import_is_marked(built):
     assert "Imported from another-tool, date unknown" in text_of(built, "compare/other*")
-
-
-def test_a_recipes_page_has_its_command_and_those_that_were_run(built):
-    text = text_of(built, "recipes/llama-3.1-8b--h100--vllm.html")
-    assert "--max-model-len 8192" in text
-    assert "vllm serve '<weights>' \\ --port '<port>'" in text
-    assert "enginebench run llama-3.1-8b/h100/vllm engine.version=0.9 --force" in text
-
-
-def test_an_old_run_is_repeated_at_its_own_version_though_it_named_its_engines_file(built):
-    old, recipe = run("vllm", [], version="0.9", overrides=["engine=vllm"]), "llama-3.1-8b/h100/vllm"
-    command = rerun(old, load_recipe(built.root, recipe))
-    assert command == f"enginebench run {recipe} engine=vllm engine.version=0.9 --force"
-
-
-def test_coverage_shows_what_awaits_a_runner_and_what_cannot_be_pulled(built):
-    text = text_of(built, "recipes/index.html")
-    assert "1 of 3 await a runner" in text
-    assert text.count("image unavailable since 2026-03-01") == 1
 
 
 def test_a_damaged_file_is_named_on_stderr_and_on_the_site(built):

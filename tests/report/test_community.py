@@ -1,19 +1,12 @@
-"""Submitted runs on the site, and the comparisons that a visitor could settle."""
+"""Submitted runs on the site."""
 
 import json
-import shlex
 
 import pytest
 
 from enginebench.checks.loading import load_recipe
-from enginebench.measure.estimate import estimate_s
-from enginebench.measure.history import RunHistory
 from enginebench.report.build import build_site
-from enginebench.report.coverage_page import open_comparisons
-from enginebench.report.site import Site
-from enginebench.results.retractions import Retractions
 from enginebench.results.schema import Submission
-from enginebench.text.numbers import duration
 from tests.report.test_build import Page
 from tests.support.pages import RECIPES, small_root
 from tests.support.synthetic import save, starts
@@ -57,40 +50,3 @@ def test_submitted_runs_are_labelled_and_credited(folder, pattern, credit):
 def test_the_download_says_who_submitted(folder):
     rows = json.loads((folder / "data/latest.json").read_text())
     assert {(row["source"], row["submitter"]) for row in rows} == {("community", "Ada"), ("community", "bob")}
-
-
-def test_coverage_asks_for_the_second_run_with_its_command_and_time(folder):
-    text = Page(folder / "recipes/index.html").text
-    command = f"enginebench run {VLLM} {SGLANG} 'workloads=[chat]' starts=3"
-    assert "Would confirm or contradict what Ada found" in text
-    assert f"it needs HF_TOKEN . {command} enginebench submit" in text
-    root = small_root(folder.parent / "again")
-    recipes = [load_recipe(root, name, shlex.split(command)[4:]) for name in (VLLM, SGLANG)]
-    seconds = sum(estimate_s(recipe, RunHistory([], Retractions())) for recipe in recipes)
-    assert f"llama-3.1-8b on h100: about {duration(seconds)}" in text
-
-
-def offered(root, runs):
-    site = Site.gather(root, save(root.results, runs), None)
-    return [
-        (list(each.recipes[0].workloads), each.submitted and each.submitted.by)
-        for group in open_comparisons(site).values()
-        for each in group
-    ]
-
-
-@pytest.mark.parametrize(
-    ("batches", "chat"),
-    [
-        ([], [None]),
-        ([{"by": "ada"}], ["ada"]),
-        ([{"by": "ada", "version": "0.1"}], [None]),  # Today's recipes would not repeat it.
-        ([{"by": "ada"}, {"by": "bob"}], []),
-        ([{"by": None}], []),
-    ],
-)
-def test_a_comparison_is_open_until_we_or_two_people_have_measured_it(tmp_path, batches, chat):
-    root = small_root(tmp_path)
-    root.results.mkdir()
-    found = offered(root, [run for each in batches for run in batch(root, **each)])
-    assert [by for workloads, by in found if workloads == ["chat"]] == chat

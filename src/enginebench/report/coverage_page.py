@@ -8,7 +8,7 @@ from enginebench.compare.community import CommunityComparison
 from enginebench.compare.comparisons import grouped
 from enginebench.compare.rows import Row
 from enginebench.errors import BadInput
-from enginebench.measure.estimate import estimate_s
+from enginebench.measure.estimate import blank_points, estimate_s
 from enginebench.measure.history import RunHistory
 from enginebench.recipe.schema import WEIGHT_BITS, Recipe
 from enginebench.report.recipe_page import plainest
@@ -42,28 +42,43 @@ def _composed(site: Site, ids: Sequence[str], overrides: Sequence[str]) -> list[
         return []
 
 
-def _one_workload(row: Row) -> list[str]:
-    """The overrides of the row's run, for its workload alone and without its number of starts."""
-    workload = row.point.workload
-    kept = [f"workloads=[{workload}]"]
+def _selections(recipes: Sequence[Recipe], workload: str) -> Iterator[list[str]]:
+    """Two ways to leave one workload. The first fails for one that a recipe defines itself, in no file of its own."""
+    yield [f"workloads=[{workload}]"]
+    others = dict.fromkeys(name for recipe in recipes for name in recipe.workloads if name != workload)
+    yield [f"~workloads.{name}" for name in others]
+
+
+def _overrides_of_load(row: Row) -> list[str]:
+    """The overrides of the row's run, without those of other workloads and without its number of starts."""
+    kept = []
     for override in row.run.overrides:
         key = override.lstrip("+~").partition("=")[0].split(".")
-        if key != ["starts"] and (key[0] != "workloads" or key[1:2] == [workload]):
+        if key != ["starts"] and (key[0] != "workloads" or key[1:2] == [row.point.workload]):
             kept.append(override)
     return kept
 
 
+def _gives(recipe: Recipe, row: Row) -> bool:
+    """Whether the recipe has the row's point: its pins, its server and its load."""
+    return row.point.fingerprint in {point.fingerprint for point in blank_points(recipe)}
+
+
 def _to_reproduce(site: Site) -> Iterator[OpenComparison]:
-    """The submitted headlines that await a second person, where today's recipes still give the same releases."""
+    """The submitted headlines that await a second person, where today's recipes still give the same points."""
     for entry in site.community_on_gpus:
         headline = entry.comparison.headline
         if entry.reproduced or not headline or headline.provisional or site.is_older(entry.comparison.method):
             continue
         rows = headline.first, headline.second
-        overrides = _one_workload(headline.first)
-        recipes = _composed(site, [row.run.subject.recipe or "" for row in rows], overrides)
-        if [recipe.engine.version for recipe in recipes] == [row.setup.version for row in rows]:
-            yield OpenComparison(recipes, overrides, entry)
+        ids = [row.run.subject.recipe or "" for row in rows]
+        today = [site.catalogue.recipes[name] for name in ids if name in site.catalogue.recipes]
+        for selection in _selections(today, headline.first.point.workload):
+            overrides = [*selection, *_overrides_of_load(headline.first)]
+            recipes = _composed(site, ids, overrides)
+            if recipes and all(map(_gives, recipes, rows)):
+                yield OpenComparison(recipes, overrides, entry)
+                break
 
 
 def _rivals(recipes: Sequence[Recipe]) -> list[Recipe]:
@@ -77,6 +92,17 @@ def _rivals(recipes: Sequence[Recipe]) -> list[Recipe]:
     return max(map(one_each, classes.values()), key=lambda found: (len(found), found[0].lane == "default"), default=[])
 
 
+def _on_one_workload(site: Site, rivals: Sequence[Recipe], workload: str) -> OpenComparison | None:
+    """The rivals with that workload alone, and just as each of them has it."""
+    wanted = [{workload: recipe.workloads[workload]} for recipe in rivals]
+    has_others = any(len(recipe.workloads) > 1 for recipe in rivals)
+    for overrides in _selections(rivals, workload) if has_others else [[]]:
+        composed = _composed(site, [recipe.id for recipe in rivals], overrides)
+        if [recipe.workloads for recipe in composed] == wanted:
+            return OpenComparison(composed, overrides)
+    return None
+
+
 def _unmeasured(site: Site, asked: set[tuple[str | None, str | None, str]]) -> Iterator[OpenComparison]:
     """For each model and hardware, the first workload in which no comparison has a headline yet."""
     on_gpus = (recipe for recipe in site.catalogue.recipes.values() if recipe.hardware.gpus)
@@ -85,9 +111,8 @@ def _unmeasured(site: Site, asked: set[tuple[str | None, str | None, str]]) -> I
             rivals = _rivals([recipe for recipe in recipes if workload in recipe.workloads])
             if len(rivals) < 2 or (model, hardware, workload) in asked:
                 continue
-            overrides = [f"workloads=[{workload}]"] if any(len(recipe.workloads) > 1 for recipe in rivals) else []
-            if composed := _composed(site, [recipe.id for recipe in rivals], overrides):
-                yield OpenComparison(composed, overrides)
+            if found := _on_one_workload(site, rivals, workload):
+                yield found
                 break
 
 

@@ -1,6 +1,7 @@
 """Which pages there are, and what each template is given."""
 
 from collections.abc import Iterator, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -22,6 +23,7 @@ from enginebench.report.history_page import history_view
 from enginebench.report.home.page import home_view
 from enginebench.report.public import pages as public
 from enginebench.report.render import Bulk, environment
+from enginebench.report.repeat import Repeater
 from enginebench.report.site import Site
 from enginebench.results.identity import digest
 from enginebench.text.numbers import duration
@@ -48,7 +50,7 @@ def _overviews(site: Site, data: Path) -> Iterator[Page]:
         yield page.path, "public.md", {"page": page}
 
 
-def _comparison_pages(site: Site) -> Iterator[Page]:
+def _comparison_pages(site: Site, repeater: Repeater) -> Iterator[Page]:
     recipes = grouped(site.catalogue.recipes.values(), lambda recipe: (recipe.model.base, recipe.hardware.name))
     for (model, hardware), siblings in grouped(site.comparisons, _place).items():
         for found in (each for newest in siblings for each in site.every_method(newest)):
@@ -57,17 +59,18 @@ def _comparison_pages(site: Site) -> Iterator[Page]:
             values = {
                 "page": ComparisonPage(found),
                 "siblings": sibling_names(siblings, site.is_older),
-                "runnable": [recipe.id for recipe in rivals if recipe.id in present],
+                "repetitions": repeater.of_rows(found.rows),
                 "absent": [recipe for recipe in rivals if recipe.id not in present and workload in recipe.workloads],
                 "studies": [s for s in site.analysis.studies.values() if any(s.includes(r or "") for r in present)],
             }
             yield links.comparison(found), "comparison.md", values
 
 
-def _recipe_pages(site: Site) -> Iterator[Page]:
+def _recipe_pages(site: Site, repeater: Repeater) -> Iterator[Page]:
     runs = grouped(site.dataset.runs, links.subject_name)
     series = grouped(site.history, lambda found: links.subject_name(found.rows[0].run))
     compared = {row: found for alike in site.by_method.values() for found in alike for row in found.rows}
+    with_numbers = {run.run_id for row in site.dataset.rows if not row.lost for run in row.runs}
     names = sorted(runs.keys() | site.catalogue.recipes.keys())
     unsettled = open_comparisons(site)
     usual = max(unsettled, key=lambda hardware: len(unsettled[hardware]), default=None)
@@ -76,6 +79,7 @@ def _recipe_pages(site: Site) -> Iterator[Page]:
     for name in names:
         recipe = site.catalogue.recipes.get(name)
         rows = [*site.latest_by_recipe.get(name, []), *site.community_by_recipe.get(name, [])]
+        repetitions = repeater.of_rows(rows, together=False)
         values = {
             "name": name,
             "recipe": recipe,
@@ -87,7 +91,9 @@ def _recipe_pages(site: Site) -> Iterator[Page]:
             "timelines": timelines.chart_data(rows),
             "tracks": recipe_page.tracks(series.get(name, [])),
             "launches": recipe_page.launches(runs.get(name, [])),
-            "rerun": recipe_page.rerun,
+            "repetitions": repetitions,
+            "moved_on": recipe_page.moved_on(recipe, repetitions) if recipe else [],
+            "repeat_launch": partial(recipe_page.repeat_launch, repeater, with_numbers),
         }
         yield links.recipe(name), "recipe.md", values
 
@@ -111,7 +117,8 @@ def write_pages(site: Site, templates: Sequence[Path], manual: Sequence[str], in
     )
     for folder in ("compare", "public", "recipes", "data"):
         (into / folder).mkdir()
-    for pages in (_overviews(site, into / "data"), _comparison_pages(site), _recipe_pages(site)):
+    repeater = Repeater(site.root, site.unavailable)
+    for pages in (_overviews(site, into / "data"), _comparison_pages(site, repeater), _recipe_pages(site, repeater)):
         for path, template, values in pages:
             text = jinja.get_template(f"{template}.j2").render(values, base="../" * path.count("/"))
             (into / path).with_suffix(Path(template).suffix).write_text(text, encoding="utf-8")

@@ -1,7 +1,7 @@
 """What a recipe's page shows: its command, its runs and its history."""
 
-import shlex
-from collections.abc import Sequence
+import contextlib
+from collections.abc import Container, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -16,9 +16,11 @@ from enginebench.engines import get_engine
 from enginebench.engines.base import Command
 from enginebench.engines.deployment import first_command, server_recipes
 from enginebench.errors import BadInput
+from enginebench.measure.recorded import recorded_recipe
 from enginebench.recipe.root import Root
 from enginebench.recipe.schema import Recipe
 from enginebench.report import links, points
+from enginebench.report.repeat import Repeater, Repetition, stored_identity
 from enginebench.results.batches import power_limits_w, submitter
 from enginebench.results.schema import Run
 from enginebench.text.versions import version_order
@@ -42,16 +44,27 @@ def plainest(recipes: Sequence[Recipe]) -> Recipe:
     return max(recipes, key=lambda each: (each.lane == "default", version_order(each.engine.version), -len(each.id)))
 
 
-def rerun(run: Run, recipe: Recipe | None) -> str | None:
-    """The command that repeats a run. It names the run's own version if the recipe has moved on."""
-    if recipe is None or run.origin != "measured":
-        return None
-    version, overrides = run.subject.engine_version, list(run.overrides)
-    # `engine=NAME` pins nothing: that file's version moves on too.
-    pinned = any(override.lstrip("+").startswith("engine.version=") for override in overrides)
-    if version and version != recipe.engine.version and not pinned:
-        overrides.append(f"engine.version={version}")
-    return shlex.join(["enginebench", "run", recipe.id, *overrides, "--force"])
+def _compared_keys(recipe: Recipe) -> dict[str, object]:
+    """The values that bear on a recipe's numbers, by their dotted keys."""
+    ignored: dict[str, Any] = {
+        **dict.fromkeys(("description", "starts", "limits", "tuning", "expect_failure"), True),
+        "workloads": {"__all__": {"description"}},
+        "hardware": {"description"},
+    }
+    values = {}
+    for name, section in recipe.model_dump(exclude=ignored).items():
+        values |= {f"{name}.{key}": v for key, v in section.items()} if isinstance(section, dict) else {name: section}
+    return values
+
+
+def moved_on(recipe: Recipe, repetitions: Sequence[Repetition]) -> list[str]:
+    """The keys in which today's recipe differs from any of the runs that a page repeats."""
+    now, keys = _compared_keys(recipe), set()
+    for repetition in repetitions:
+        with contextlib.suppress(BadInput):  # The page says that this run's recipe cannot be read.
+            then = _compared_keys(recorded_recipe(repetition.run))
+            keys |= {key for key in now | then if now.get(key) != then.get(key)}
+    return sorted(keys)
 
 
 @dataclass(frozen=True)
@@ -98,7 +111,7 @@ def tracks(series: Sequence[Series]) -> list[Track]:
 
 
 def launches(runs: Sequence[Run]) -> list[list[Run]]:
-    """Runs that were started in the very same way on one kind of host, newest first."""
+    """Runs of the same stored recipe that were started in the very same way on one kind of host, newest first."""
 
     def key(run: Run) -> object:
         launch = (
@@ -107,10 +120,17 @@ def launches(runs: Sequence[Run]) -> list[list[Run]]:
             else None
         )
         conditions = run.method_version, run.host and run.host.id, power_limits_w(run)
-        return run.subject.engine_version, run.subject.model, launch, tuple(run.overrides), conditions, submitter(run)
+        asked = run.subject.engine_version, run.subject.model, tuple(run.overrides), stored_identity(run)
+        return asked, launch, conditions, submitter(run)
 
     groups = grouped(reversed(runs), key).values()
     return sorted(groups, key=lambda group: version_order(group[0].subject.engine_version), reverse=True)
+
+
+def repeat_launch(repeater: Repeater, with_numbers: Container[str], runs: Sequence[Run]) -> Repetition | None:
+    """For one group of `launches`. None if the site has no number of it, as of a withdrawn run."""
+    shown = [run for run in reversed(runs) if run.run_id in with_numbers]
+    return repeater.of_runs(shown) if shown else None
 
 
 def sparkline(series: Series) -> str:

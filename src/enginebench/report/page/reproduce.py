@@ -5,7 +5,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from enginebench.compare.setup import Setup
-from enginebench.report.page.case import Decision, MeasuredSetup, WorkloadCase
+from enginebench.report import repeat
+from enginebench.report.page.case import Decision, WorkloadCase
 from enginebench.results.schema import Run
 
 
@@ -60,34 +61,39 @@ def _compared(case: WorkloadCase) -> list[tuple[str, ...]]:
     return list(dict.fromkeys(pairs))
 
 
-def _measure_again(found: MeasuredSetup, given: Invocation) -> str:
-    run = found.newest.run
-    if run.subject.recipe:
-        return given.command("verify", run.run_id)
-    subject = run.subject
-    labels = _options(
-        model=subject.model, engine=subject.engine, engine_version=subject.engine_version, hardware=subject.hardware
-    )
-    return given.command("run", *run.overrides, *labels) + ' --endpoint "$ENDPOINT" --tokenizer "$TOKENIZER"'
+def _measure_again(case: WorkloadCase, given: Invocation) -> list[str]:
+    found = repeat.originals(row for setup in case.shown for row in setup.rows)
+    lines = []
+    for together in repeat.taking_turns(original for original in found if original.run.subject.recipe):
+        needs_file = any(repeat.machine_notes(original.run) for original in together)
+        command = given.command(*repeat.verify_words(together))
+        lines.append(f"{command} {repeat.MACHINE}" if needs_file else command)
+    for original in found:
+        if not original.run.subject.recipe:
+            lines.append(f"{given.command(*repeat.endpoint_words(original.run))} {repeat.ENDPOINT}")
+    return list(dict.fromkeys(lines))
+
+
+def _measure_again_heading(case: WorkloadCase) -> str:
+    runs = [row.run for setup in case.shown for row in setup.rows]
+    sentences = ["Measure each set-up again, on the same hardware."]
+    if not all(run.subject.recipe for run in runs):
+        sentences.append(repeat.ENDPOINT_NOTE)
+    sentences += dict.fromkeys(note for run in runs for note in repeat.machine_notes(run))
+    if any(row.setup.variant.local_parts for setup in case.shown for row in setup.rows):
+        sentences.append("Your own build or weights need their --machine file in the commands below too.")
+    return " ".join(sentences).removesuffix(".") + ":"
 
 
 def commands(case: WorkloadCase, given: Invocation) -> list[tuple[str, list[str]]]:
     """Groups of commands, each below the sentence that says what they do."""
     decision = case.decision
-    again = "Measure each set-up again, on the same hardware:"
-    if not all(found.newest.run.subject.recipe for found in case.shown):
-        again = (
-            f"{again[:-1]}. Set ENDPOINT to a server's address, and TOKENIZER to its model's repository or folder. "
-            "Add --key-header or --max-completion-tokens if the server needs them:"
-        )
-    if any(found.newest.setup.variant.local_parts for found in case.shown):
-        again = f"{again[:-1]}. Your own build or weights need their --machine file, here and below:"
     own = _options(model=case.model, workload=case.rows[0].point.workload)
     groups = {
         "The recommendation and its costs, from the stored results:": [_choose(decision, given)] if decision else [],
         "The verdicts, at every load:": [given.command("compare", *pair) for pair in _compared(case)],
         "Every measurement:": [given.command("table", *own, "--format", "csv", priced=True)],
-        again: list(dict.fromkeys(_measure_again(found, given) for found in case.shown)),
+        _measure_again_heading(case): _measure_again(case, given),
     }
     if decision:
         groups["Settle what is still open:"] = list(decision.settling_runs)
