@@ -143,9 +143,10 @@
       const bounds = EB.bounds(point, name)?.map((bound) => EB.format(bound, axes[name].style));
       return [EB.format(point[name], axes[name].style), bounds ? element("small", {}, bounds.join("–")) : null];
     };
+    const isSpeltOut = (point) => !point.variant || point.label.endsWith(point.variant);
     const setup = (point) => [
       element("a", { class: "engine", "data-engine": point.engine, href: point.href }, point.label),
-      point.variant ? element("small", { class: "variant" }, point.variant.replaceAll("\n", ", ")) : null,
+      isSpeltOut(point) ? null : element("small", { class: "variant" }, point.variant.replaceAll("\n", ", ")),
     ];
     const headings = [
       { text: "Set-up" }, { text: "Precision" }, { text: "Load", number: true },
@@ -188,7 +189,7 @@
       `${count(shown.length)}.`,
       !shown.every(EB.isOurs) && "Hollow marks were measured by others, or are invalid or disputed.",
       reasons.length > 0 && `Left out: ${reasons.join("; ")}.`,
-      charts.byEngine && "With this many lines, the legend names engines only. A filter brings their names back.",
+      charts.byEngine && "The legend names engines only, since the lines are too many or their names too long.",
       shown.length > MAX_TABLE_ROWS && `The table has the first ${MAX_TABLE_ROWS}.`,
     ].filter(Boolean).join(" ");
   }
