@@ -36,7 +36,8 @@ EB.chooseView = (rules) => {
   }
 
   function requireKnown(view, name, known, what) {
-    if (!known.includes(view.texts[name])) view.errors[name] = `“${view.texts[name]}” is not ${what}. Choose another.`;
+    const text = view.texts[name];
+    if (!known.includes(text)) view.errors[name] = `“${text}” is not ${what}. Choose another.`;
   }
 
   // The twin of find_scenario in compare/choose/text.py.

@@ -35,7 +35,7 @@
     const isWhole = !strays.length && !Object.keys(view.errors).length;
     const lacksPercentile = !view.errors.percentile && !rules.percentiles.includes(percentile);
     if (lacksPercentile) {
-      view.errors.percentile = `This page has no figures for p${percentile}. The command line has them for any.`;
+      view.errors.percentile = `This page has no figures for p${percentile}. Use the command line for it.`;
     }
     form.show(view, data);
     view.question.prices = showPrices(view, data.offers);
@@ -44,7 +44,7 @@
     if (lacksPercentile && isWhole && wrong.length === 1) {
       answer.refuse([view.errors.percentile], view.question);
     } else if (wrong.length || strays.length) {
-      const corrections = wrong.length ? [`Correct ${wrong.join(" and ")} above.`] : [];
+      const corrections = wrong.length ? [`Correct ${new Intl.ListFormat("en").format(wrong)} above.`] : [];
       answer.refuse([EB.element("b", {}, "No answer yet."), ...corrections, ...strays.map(strayLine)]);
     } else {
       answer.present(view, data);
