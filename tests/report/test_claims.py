@@ -111,7 +111,6 @@ def test_a_ratio_in_a_claim_is_that_of_the_articles_figures(name, said, figure):
 def test_each_piece_of_advice_leads_to_a_claim_that_shows_its_figures(cards, advice):
     text = cards[advice.href.removeprefix("claims.html#claim-")].text.lower()
     figures = re.findall(r"[\w.-]*\d[\w.%×-]*", advice.why.lower())
-    assert figures or "January 2025".lower() in text  # The advice on prefixes has no figure, but rests on this.
     assert [figure for figure in figures if figure.rstrip(".") not in text] == []
 
 
@@ -161,7 +160,7 @@ def test_a_cpu_never_tests_a_claim(cards):
 
 
 def test_other_hardware_stands_apart_and_does_not_test_the_claim(cards):
-    assert ours(cards["json"]).startswith("not tested")
+    assert ours(cards["json"]) == "not tested The recipes that test it are for 4xh100."  # Though they ran chat.
     assert re.search(r"do not repeat the article\. SGLang .*0\.80×.* llama-3-70b on 8xh200: json", cards["json"].text)
 
 

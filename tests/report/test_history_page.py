@@ -76,6 +76,11 @@ def test_every_ratio_names_its_metric(pages):
     assert "TTFT p50, lower is better: prefill, warm cache, 1 user" in Page(pages / "history.md").text
 
 
+def test_a_chart_names_the_failure_that_it_leaves_out(pages):
+    text = Page(pages / "recipes/llama--h100--sglang.md").text
+    assert "The chart leaves out what gave no valid result: 2 at 128 users (failed)." in text
+
+
 def test_the_feeds_links_are_absolute_where_the_sites_address_is_known(pages):
     links = feed_links(pages / "feed.xml")
     assert links[:2] == [f"{ADDRESS}/feed.xml", f"{ADDRESS}/history.html"]

@@ -251,9 +251,10 @@ class Site:
         """What our own latest runs of the recipe came to: measured, invalid, failed or not run."""
         return RecipeOutcome.of(self.latest_by_recipe.get(recipe_id, ()))
 
-    def tries(self, recipe: Recipe) -> list[RecipeOutcome]:
-        """What we and each submitter got of the recipe as it is written. It is empty if nobody has tried."""
+    def tries(self, recipe: Recipe, workload: str | None = None) -> list[RecipeOutcome]:
+        """What we and each submitter got of the recipe as it is written, on one workload or on any."""
         rows = [*self.latest_by_recipe.get(recipe.id, ()), *self.community_by_recipe.get(recipe.id, ())]
+        rows = [row for row in rows if workload in (None, row.point.workload)]
         as_written = (row for row in rows if is_in_place(row, recipe) and not row.setup.variant.is_reconfigured)
         outcomes = map(RecipeOutcome.of, grouped(as_written, lambda row: row.submitter).values())
         return [outcome for outcome in outcomes if outcome.row]

@@ -153,7 +153,7 @@ class ClaimEvidence:
         if self.claim.engines:
             rows = [finding.verdict.first for finding in self.findings if not finding.disputed]
         else:  # The claim is about whether an engine runs, so its failure is a result too.
-            tries = (outcome for recipe in self.recipes.values() for outcome in self.site.tries(recipe))
+            tries = (each for recipe in self.recipes.values() for each in self.site.tries(recipe, self.claim.workload))
             rows = [each.row for each in tries if each.row and each.state != "invalid" and not each.row.dispute]
         return list(dict.fromkeys(row.submitter for row in rows))
 
