@@ -8,7 +8,7 @@ from pathlib import Path
 
 from enginebench.checks.catalogue import Catalogue, load_catalogue
 from enginebench.checks.evidence import MEANINGS, evidence, pin_of
-from enginebench.compare.analysis import Analysis, Study, load_analysis
+from enginebench.compare.analysis import Analysis, load_analysis
 from enginebench.compare.community import CommunityComparison, community_comparisons, leads
 from enginebench.compare.comparisons import Comparison, comparisons, grouped
 from enginebench.compare.dataset import Dataset, load_dataset
@@ -48,14 +48,6 @@ class Release:
     @property
     def kinds(self) -> list[str]:
         return list(dict.fromkeys(step.change or "" for step in self.steps))
-
-
-@dataclass(frozen=True)
-class HeadToHead:
-    """The recipes of a study that share a model and hardware, and so can be measured in one command."""
-
-    recipes: list[Recipe]
-    waiting: list[Recipe]
 
 
 @dataclass(frozen=True)
@@ -272,11 +264,6 @@ class Site:
     def waiting(self) -> list[str]:
         """The recipes that were never tried."""
         return [recipe_id for recipe_id in self.catalogue.recipes if not self.has_run(recipe_id)]
-
-    def head_to_heads(self, study: Study) -> list[HeadToHead]:
-        members = (recipe for recipe in self.catalogue.recipes.values() if study.includes(recipe.id))
-        rivals = grouped(members, lambda recipe: (recipe.model.base, recipe.hardware.name)).values()
-        return [HeadToHead(group, [recipe for recipe in group if not self.has_run(recipe.id)]) for group in rivals]
 
 
 def _any_measured(rows: Iterable[Row]) -> bool:
