@@ -60,7 +60,7 @@ def test_a_failure_stands_with_its_cause_in_every_table(page):
 
 
 def test_expanded_weights_do_not_read_as_running_on_a_card_of_24_gb(page):
-    assert re.search(r"expanded \d+ almost 4× the memory gpt-oss-20b on rtx4090 does not fit", page.text)
+    assert re.search(r"expanded \d+ up to 4× the memory gpt-oss-20b on rtx4090 does not fit", page.text)
     weights, room = re.search(r"it does not fit: ([\d.]+) GiB of weights .*? room for ([\d.]+) GiB", page.text).groups()
     assert float(weights) == pytest.approx(20.9e9 * 2 / 2**30, rel=0.03)  # Its 20.9 billion weights in BF16.
     assert float(room) < 24
