@@ -63,7 +63,7 @@
   function describeAmong(found) {
     if (found.length < 2) return "";
     const leaders = EB.distinct(found.map((answer) => answer.leader).filter(Boolean));
-    return `Showing 1 of ${found.length} comparisons.${leaders.length > 1 ? " No engine led in all." : ""}`;
+    return `The first of ${found.length} comparisons.${leaders.length > 1 ? " No engine led in all." : ""}`;
   }
 
   function showAnswers(pick) {
@@ -77,6 +77,7 @@
     const elements = others.map(({ element }) => element);
     byId("nothing").hidden = Boolean(best);
     if (!best) showNothing(pick);
+    byId("to-nearest").hidden = !elements.length;
     byId("best").replaceChildren(...(best ? [best.element] : []), byId("nothing"));
     byId("more").hidden = !elements.length;
     byId("more").querySelector("h2").textContent = best ? "More evidence" : "The nearest evidence";

@@ -2,6 +2,7 @@
 
 import shlex
 import shutil
+from dataclasses import replace
 
 import pytest
 import yaml
@@ -12,6 +13,7 @@ from enginebench.recipe.root import PACKAGED, Root
 from enginebench.report.build import build_site
 from enginebench.report.coverage_page import open_comparisons
 from enginebench.report.home.cards import Cards
+from enginebench.report.home.evidence import best_of_each_place
 from enginebench.report.home.page import home_view
 from enginebench.report.site import Site
 from enginebench.results.schema import Failure, Submission
@@ -83,6 +85,13 @@ def test_ours_come_first_then_the_reproduced_the_submitted_and_the_published(vie
     found = [(each.model, each.kind.name) for each in view["answers"] if "l40s" in each.hardware.cards]
     assert found == [("ours", "OURS"), ("twice", "REPRODUCED"), ("once", "COMMUNITY"), ("theirs", "OTHERS")]
     assert answer_for(view, "twice").standing == "Submitted by Ada. Reproduced by bob."
+
+
+def test_the_default_lane_comes_before_the_tuned_and_a_place_keeps_its_best_few(view):
+    on_h100 = [each.model for each in view["answers"] if each.kind.name == "OURS" and each.hardware.title == "H100"]
+    assert on_h100.index("faults") < on_h100.index("altered") < on_h100.index("missed")
+    many = [replace(view["answers"][0], workload=f"workload-{number}") for number in range(6)]
+    assert best_of_each_place([*many, view["answers"][-1]]) == [*many[:4], view["answers"][-1]]
 
 
 def test_a_win_counts_for_its_set_up_and_only_if_it_is_confirmed(view):

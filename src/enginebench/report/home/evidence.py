@@ -1,7 +1,7 @@
 """Each comparison on GPUs as one answer, whoever measured it, and the order from the best."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from datetime import date
 from enum import IntEnum
@@ -61,9 +61,11 @@ class Answer:
     standing: str | None = None  # Who submitted it, and who has reproduced it.
 
     def rank(self, newest: date) -> tuple[int, ...]:
-        """The lowest is the best. Within a kind: on one card, from the latest twelve months, with more engines."""
+        """The lowest is the best. Within a kind: untuned, on one card, from the latest year, with more engines."""
         days_old = (newest - (self.day or date.min)).days
-        return not self.bars, self.kind, self.weak, self.hardware.count > 1, days_old // 365, -len(self.bars), days_old
+        strength = not self.bars, self.kind, self.weak
+        usefulness = self.lane == "tuned", self.hardware.count > 1, days_old // 365, -len(self.bars), days_old
+        return *strength, *usefulness
 
 
 def credited(row: Row) -> str:
@@ -72,8 +74,8 @@ def credited(row: Row) -> str:
     recipe = (variant.recipe or "").rpartition("/")[2]
     apart = [f"recipe {recipe}"] if recipe and recipe != variant.engine else []
     apart += [*row.setup.reconfigurations, *(f"local {part}" for part in variant.local_parts)]
-    if row.lane != "default" and not row.setup.reconfigurations:
-        apart.append(f"{row.lane} settings")
+    if row.run.subject.lane == "tuned":
+        apart.append("tuned settings")
     return f"{row.setup.name} with {', '.join(apart)}" if apart else row.setup.name
 
 
@@ -200,8 +202,12 @@ def answers(site: Site, cards: Cards) -> list[Answer]:
         *(_published(cards, found) for page in site.public for found in page.comparisons),
     ]
     newest = max((answer.day for answer in every if answer.day), default=date.min)
+    return sorted(every, key=lambda answer: answer.rank(newest))
+
+
+def best_of_each_place(ranked: Iterable[Answer]) -> list[Answer]:
     kept, seen = [], Counter[tuple[str, Hardware]]()
-    for answer in sorted(every, key=lambda answer: answer.rank(newest)):
+    for answer in ranked:
         seen[answer.model, answer.hardware] += 1
         if seen[answer.model, answer.hardware] <= MOST_FOR_A_PLACE:
             kept.append(answer)

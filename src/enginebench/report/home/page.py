@@ -10,7 +10,7 @@ from enginebench.errors import BadInput
 from enginebench.recipe.yaml_file import read_yaml
 from enginebench.report.coverage_page import OpenComparison
 from enginebench.report.home.cards import Cards
-from enginebench.report.home.evidence import Answer, answers, credited
+from enginebench.report.home.evidence import Answer, answers, best_of_each_place, credited
 from enginebench.report.home.offers import Offer, offers
 from enginebench.report.site import Site
 
@@ -59,11 +59,13 @@ def _newest_on_a_cpu(site: Site) -> Comparison | None:
 
 def home_view(site: Site, unsettled: Mapping[str, list[OpenComparison]]) -> dict[str, Any]:
     cards = Cards(site.root)
-    evidence = answers(site, cards)
+    ranked = answers(site, cards)
+    evidence = best_of_each_place(ranked)
     commands = offers(site, cards, (each for group in unsettled.values() for each in group))
     wins = Counter((verdict.first.run.subject.engine, credited(verdict.first)) for verdict in site.leads)
     return {
         "answers": evidence,
+        "left_out": len(ranked) - len(evidence),
         "offers": commands,
         "picks": _picks(site, cards, [*evidence, *commands]),
         "wins": wins.most_common(),
