@@ -211,6 +211,7 @@ class TestInABrowser:
         page.get_by_label("Model", exact=True).select_option("llama-3.1-8b")
         assert page.url.endswith("?gpu=h100&model=llama-3.1-8b")
         expect(command).to_have_text("enginebench run llama-3.1-8b/h100/sglang llama-3.1-8b/h100/vllm starts=3")
+        expect(page.locator(".offer:visible")).to_contain_text("llama-3.1-8b in BF16 on H100")
         page.go_back()
         page.go_back()
         expect(best).to_contain_text("newcomer on 8× H200")

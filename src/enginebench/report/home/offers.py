@@ -18,6 +18,7 @@ class Offer:
     model: str
     hardware: Hardware
     command: str
+    weight_formats: list[str]  # They can differ from those of the answer beside it.
     writes_recipes: bool = False
     gated: bool = False  # Known only of the catalogue's recipes.
 
@@ -32,6 +33,7 @@ def _of_recipes(cards: Cards, recipes: Sequence[Recipe], overrides: Sequence[str
         model=first.model.base,
         hardware=cards.hardware(first.hardware.name, first.hardware.gpus),
         command=_run((recipe.id for recipe in recipes), overrides),
+        weight_formats=list(dict.fromkeys(recipe.model.weight_format for recipe in recipes)),
         gated=any(recipe.model.gated for recipe in recipes),
     )
 
@@ -61,7 +63,8 @@ def _of_public(cards: Cards, page: PublicPage) -> Offer | None:
     if len(remeasure.recipes) < 2:
         return None
     command = " && ".join([*remeasure.script.splitlines(), _run(remeasure.recipes)])
-    return Offer(page.first.model, cards.hardware(remeasure.hardware), command, bool(remeasure.script))
+    formats = list(dict.fromkeys(way.result.precision for way in remeasure.ways if way.result.precision))
+    return Offer(page.first.model, cards.hardware(remeasure.hardware), command, formats, bool(remeasure.script))
 
 
 def offers(site: Site, cards: Cards, unsettled: Iterable[OpenComparison]) -> list[Offer]:
