@@ -51,7 +51,7 @@ def _compared_keys(recipe: Recipe) -> dict[str, object]:
         "workloads": {"__all__": {"description"}},
         "hardware": {"description"},
     }
-    values = {}
+    values: dict[str, object] = {}
     for name, section in recipe.model_dump(exclude=ignored).items():
         values |= {f"{name}.{key}": v for key, v in section.items()} if isinstance(section, dict) else {name: section}
     return values
