@@ -185,7 +185,7 @@ NOT_SIZED = "llama was measured with the chat workload{}, but each point is {}, 
 @pytest.mark.parametrize(
     ("runs", "workload", "hardware", "sentence"),
     [
-        ([], "chat", None, "Nothing has been measured for llama."),
+        ([], "chat", None, "Nothing has been measured here for llama."),
         (VLLM, "chat", "h200", "llama has not been measured with the chat workload on h200." + ON_H100),
         (VLLM, "agent", None, "llama has not been measured with the agent workload." + ON_H100),
         (VLLM + CRASHED_ON_H200, "chat", "h200", NOT_SIZED.format(" on h200", "a failure") + ON_H100),

@@ -4,18 +4,23 @@ import json
 import shlex
 from dataclasses import asdict
 from random import Random
+from types import SimpleNamespace
 from urllib.parse import parse_qs, urlencode, urlsplit
 
 import pytest
 from playwright.sync_api import expect
 
+from enginebench.compare.analysis import load_analysis
 from enginebench.compare.choose.decision import BASES, Question, choose, open_loop_run
 from enginebench.compare.choose.text import advice, provisional_note
+from enginebench.compare.dataset import load_dataset
 from enginebench.recipe.workload import Target
+from enginebench.report.choose_page import write_choose
+from enginebench.results.retractions import Retractions
 from enginebench.results.schema import Launch
-from tests.support.pages import HOSTILE, invoke
+from tests.support.pages import HOSTILE, invoke, small_root
 from tests.support.queues import offers_of, open_curve
-from tests.support.synthetic import curve, point, repeat, run
+from tests.support.synthetic import curve, point, repeat, run, save
 
 pytestmark = pytest.mark.real
 
@@ -322,6 +327,18 @@ def test_on_a_phone_the_keyboard_reaches_the_cost_and_nothing_scrolls_but_the_pa
     assert page.evaluate(scrolling) == 0
     page.locator(".verdict").get_by_role("button", name="headroom").press("Enter")
     expect(page.locator(".definition")).to_contain_text("left unused")
+
+
+def test_a_model_opens_on_a_workload_that_has_an_answer(tmp_path):
+    root = small_root(tmp_path)
+    few = [run(engine, [point([repeat(requests=20)], workload="brief")]) for engine in ("vllm", "tgi")]
+    save(root.results, few + curve("vllm", {8: (5, 100)}))
+    dataset = load_dataset(root.results, Retractions(), {})
+    catalogue = SimpleNamespace(recipes={})
+    site = SimpleNamespace(root=root, dataset=dataset, analysis=load_analysis(root), catalogue=catalogue)
+    (tmp_path / "data").mkdir()
+    (model,) = write_choose(site, tmp_path / "data")["models"]
+    assert [workload["name"] for workload in model["workloads"]] == ["chat", "brief"]
 
 
 def test_without_javascript_it_prints_a_command_that_answers(visit, built, capsys):

@@ -22,7 +22,7 @@ from enginebench.compare.choose.limits import LIMITS, NOT_A_NUMBER, NUMBER
 from enginebench.compare.choose.names import known_names, own_workloads
 from enginebench.compare.choose.offers import Offer, offers
 from enginebench.compare.choose.runnables import runnables
-from enginebench.compare.choose.sizing import OBSTACLES
+from enginebench.compare.choose.sizing import OBSTACLES, outcome
 from enginebench.compare.comparisons import grouped
 from enginebench.compare.cost import HOURS_PER_MONTH
 from enginebench.compare.rows import Row
@@ -71,19 +71,26 @@ def _named_target(site: Site, workload: str, found: Sequence[Offer], percentiles
 def _workloads(
     site: Site, rows: Sequence[Row], found: Sequence[Offer], others: set[str], percentiles: Sequence[float]
 ) -> list[dict[str, Any]]:
-    """A model's workloads, each with the rate and the target that the form opens with. The best measured is first."""
-    own_targets = {row.point.workload: row.point.target for row in rows if row.point.target}
+    """A model's workloads, each with the rate and the target that the form opens with.
+
+    First come those at which a load meets that target, so that the page opens on an answer.
+    """
+    stored = {row.point.workload: row.point.target for row in rows if row.point.target}
+    own_targets = {name: Target.model_construct(**target.model_dump()) for name, target in stored.items()}
     counts = Counter(offer.scenario for offer in found)
     measured = sorted(counts, key=lambda name: (name.partition(":")[0] not in own_targets, -counts[name]))
     unmeasured = sorted(others - {name.partition(":")[0] for name in measured})
-    entries = []
+    answered: list[dict[str, Any]] = []
+    unanswered: list[dict[str, Any]] = []
     for scenario in [*measured, *unmeasured]:
         workload = scenario.partition(":")[0]
         here = [offer for offer in found if offer.scenario == scenario]
         target = own_targets.get(workload) or _named_target(site, workload, here, percentiles)
         rate = FIRST_RATE_ON_CPU if here and here[0].devices == ("cpu",) else FIRST_RATE_ON_GPU
+        is_met = target and any(outcome(load, target) == "met" for offer in here for load in offer.loads)
+        entries = answered if is_met else unanswered
         entries.append({"name": scenario, "rate": rate, "target": target and target.model_dump()})
-    return entries
+    return answered + unanswered
 
 
 def _example(model: dict[str, Any]) -> list[str]:

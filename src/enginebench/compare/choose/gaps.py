@@ -12,7 +12,7 @@ from enginebench.compare.dataset import Dataset
 from enginebench.compare.rows import Row
 
 GAPS = {
-    "nothing": "Nothing has been measured for {model}.",
+    "nothing": "Nothing has been measured here for {model}.",
     "absent": "{model} has not been measured with {asked}.",
     "unusable": "{model} was measured with {asked}, but each point is {reasons}, so none can size a deployment.",
     "usable_elsewhere": "It has usable results with {places}.",
