@@ -181,23 +181,24 @@ class Audit:
         self.servers = cache(lambda printed: servers_of(root, printed.words(**self.variables)))
 
     def faults(self, page, *, of_this_repository=True):
+        is_new = False  # The recipes that `new` has just written are composed by the tests of public pages.
         for printed in page.commands:
             try:
                 parse(printed)
-                if of_this_repository and self._measures(printed, page):
+                if of_this_repository and self._measures(printed) and not is_new:
                     self.servers(printed)
+                if not printed.is_mention:
+                    is_new = printed.words()[0] == "new"
             except Exception as error:
                 yield f"{printed.line}: {error!r}"
                 return
         for beside in page.besides:
             yield from self._faults_beside(beside)
 
-    def _measures(self, printed, page):
-        """Whether it is a whole command that measures. A recipe that the page first writes is tested with `new`."""
+    def _measures(self, printed):
+        """Whether it is a whole command that measures."""
         name, *words = printed.words(**self.variables)
-        is_whole = not printed.is_mention and not any(map(PLACEHOLDER.fullmatch, words))
-        is_written = any(f"below write {word}." in page.text for word in words)
-        return name in ("run", "verify") and is_whole and not is_written
+        return name in ("run", "verify") and not printed.is_mention and not any(map(PLACEHOLDER.fullmatch, words))
 
     def _faults_beside(self, beside):
         commands = [each for each in beside.commands if each.words()[0] in ("run", "verify") and not each.is_mention]

@@ -17,7 +17,7 @@ from enginebench.results.store import read_run
 
 PLACEHOLDER = re.compile(r"(\S*=)?[A-Z][A-Z_,./]+")
 _CLAIMS = ("data-runs", "data-confirms")
-_SHELL_OPERATORS = {"|", ">", ">>", "&&", "||", ";", "&", "2>", "2>&1", "<"}
+_SHELL_OPERATORS = {"|", ">", ">>", "||", ";", "&", "2>", "2>&1", "<"}
 
 
 @dataclass
@@ -80,7 +80,8 @@ class CommandsPage(HTMLParser):
         if any(line.startswith("$ ") for line in lines):  # The other lines of a transcript are output.
             lines = [line.removeprefix("$ ") for line in lines if line.startswith("$ ")]
         is_mention = not any(name == "pre" for name, _ in self._open)
-        found = [Printed(line.strip(), is_mention) for line in lines if line.strip().startswith("enginebench ")]
+        steps = (step.strip() for line in lines for step in line.split(" && "))
+        found = [Printed(step, is_mention) for step in steps if step.startswith("enginebench ")]
         self.commands += found
         for _, beside in self._open:
             if beside:
