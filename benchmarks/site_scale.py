@@ -1,8 +1,10 @@
 """How `enginebench site` scales: time, memory and size for a year's made-up results, and for a tenth of them.
 
+    enginebench sources
     python benchmarks/site_scale.py [--years 3] [--starts 3] [--keep DIR]
 
-A year is 200 recipes at 25 releases, with 6 points of 3 repeats each. Exit status 1 if a target is missed.
+A year is 200 recipes at 25 releases, with 6 points of 3 repeats each. The fetched public sources are part of both sites.
+Exit status 1 if a target is missed.
 """
 
 import argparse
@@ -14,6 +16,9 @@ import sys
 import tempfile
 import time
 from pathlib import Path
+
+from enginebench.commands.context import Context
+from enginebench.compare.public.evidence import not_fetched
 
 REPOSITORY = Path(__file__).resolve().parents[1]
 sys.path.insert(0, str(REPOSITORY))
@@ -35,8 +40,6 @@ defaults:
 
 def make_repository(root, recipes, releases, starts, recipes_of=REPOSITORY):
     shutil.copytree(recipes_of / "recipes", root / "recipes", ignore=shutil.ignore_patterns("runs"))
-    for folder in ("analysis/sources", "analysis/published/sources"):  # Empty, in place of the packaged ones.
-        (root / folder).mkdir(parents=True)
     save(root / "results", fleet(recipes, releases, starts))
     for folder in (root / "results").glob("*/*/*"):
         model, hardware, engine = folder.parts[-3:]
@@ -54,7 +57,8 @@ def heaviest_page(site):
         text = page.read_text()
         named = re.findall(r'(?:src|href)="([^":#]+\.(?:js|css|svg))"', text)
         files = {(page.parent / name).resolve() for name in named if not name.startswith("/")}
-        data = [(site / name).stat().st_size for name in re.findall(r'"(?:latest|file)":"(data/[^"]+)"', text)]
+        own_scripts = "".join(path.read_text() for path in files if path.parent.name == "assets" and path.suffix == ".js")
+        data = [(site / name).stat().st_size for name in re.findall(r'"(data/[^"]+\.js)"', text + own_scripts)]
         weights[page] = sum(path.stat().st_size for path in (page, *files)) + max(data, default=0)
     page = max(weights, key=weights.get)
     return page.relative_to(site), weights[page] / 1e6
@@ -84,6 +88,11 @@ def main():
     parser.add_argument("--starts", type=int, default=1, help="engine starts for each release")
     parser.add_argument("--keep", type=Path, help="make the repositories here, or use those that are here")
     options = parser.parse_args()
+    context = Context(print, REPOSITORY)
+    if missing := not_fetched(context.root, context.machine.cache):
+        sys.exit(f"Run `enginebench sources` first: the cache lacks {', '.join(missing)}.")
+    if context.machine.cache_dir:  # The made-up repositories have no machine file.
+        os.environ.setdefault("ENGINEBENCH_MACHINE", str(REPOSITORY / "enginebench.local.yaml"))
     with tempfile.TemporaryDirectory() as temporary:
         folder, releases = options.keep or Path(temporary), RELEASES_A_YEAR * options.years
         tenth_s = build(folder / "tenth", RECIPES // 10, releases, options.starts)[0]
