@@ -1,5 +1,5 @@
 # US dollars an hour for one device. Add an entry instead of editing one: the newest of each device is used.
-# A device that is not listed has no cost, until `--price` or the Choose page gives it one.
+# A device that is not listed has no cost, until `--price` or a reader of the site gives it one.
 prices:
   - device: h100
     usd_per_hour: 2.60

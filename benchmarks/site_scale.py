@@ -57,7 +57,9 @@ def heaviest_page(site):
         text = page.read_text()
         named = re.findall(r'(?:src|href)="([^":#]+\.(?:js|css|svg))"', text)
         files = {(page.parent / name).resolve() for name in named if not name.startswith("/")}
-        own_scripts = "".join(path.read_text() for path in files if path.parent.name == "assets" and path.suffix == ".js")
+        own_scripts = "".join(
+            path.read_text() for path in files if path.parent.name == "assets" and path.suffix == ".js"
+        )
         data = [(site / name).stat().st_size for name in re.findall(r'"(data/[^"]+\.js)"', text + own_scripts)]
         weights[page] = sum(path.stat().st_size for path in (page, *files)) + max(data, default=0)
     page = max(weights, key=weights.get)

@@ -6,18 +6,9 @@ import pytest
 from enginebench.checks.loading import load_recipe
 from enginebench.cli.printing.verify import verification_record, verification_text
 from enginebench.commands.context import Context
-from enginebench.commands.verify import (
-    Published,
-    Request,
-    Rest,
-    Verification,
-    differences,
-    find_published,
-    judge_points,
-    rebuild,
-    resolve,
-    verify,
-)
+from enginebench.commands.verify import VerifyOptions, resolve, verify
+from enginebench.commands.verify.judging import Rest, Verification, differences, judge_points
+from enginebench.commands.verify.published import Published, find_published, rebuild
 from enginebench.errors import BadInput
 from enginebench.launch.machine import Machine
 from enginebench.measure.agenda import level_specs
@@ -197,7 +188,7 @@ def test_a_community_run_is_named_as_one(own_root, monkeypatch):
     monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "")
     publish(own_root, GPU, submission=Submission(by="ada"))
     said = []
-    verify(Context(said.append, own_root.path), Request([GPU], starts=1))
+    verify(Context(said.append, own_root.path), VerifyOptions([GPU], starts=1))
     assert "note: this is a community run, submitted by ada." in said
 
 
@@ -209,7 +200,7 @@ def test_flags_that_load_code_run_outside_a_container_only_with_trust(own_root, 
 
     def chooses_the_wheel(*overrides, trust):
         said, path = [], publish(own_root, GPU, *overrides)
-        verify(Context(said.append, own_root.path), Request([str(path)], starts=1, trust=trust))
+        verify(Context(said.append, own_root.path), VerifyOptions([str(path)], starts=1, trust=trust))
         return any("stands in for the image" in line for line in said)
 
     assert chooses_the_wheel(trust=False)
@@ -252,7 +243,7 @@ def test_an_engine_made_slower_is_found_different_and_the_results_are_left_alone
 
 
 def resolved(root, *results, **options):
-    return [recipe for _, recipe in resolve(Context(print, root.path), Request(results, **options))]
+    return [recipe for _, recipe in resolve(Context(print, root.path), VerifyOptions(results, **options))]
 
 
 def test_full_keeps_the_search_the_overload_and_the_scoring(own_root):

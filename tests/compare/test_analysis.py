@@ -7,7 +7,7 @@ from enginebench.errors import BadInput
 from enginebench.recipe.devices import load_devices
 from enginebench.recipe.root import PACKAGED, Root
 from enginebench.report.claims.articles import load_articles
-from enginebench.report.claims_page import contradictions
+from enginebench.report.claims.page import contradictions
 
 SHIPPED = Root.find(PACKAGED)
 EXPERIMENTS = [experiment for article in load_articles(SHIPPED).values() for experiment in article.experiments]

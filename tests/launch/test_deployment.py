@@ -9,7 +9,7 @@ import pytest
 
 from enginebench.automation.submissions import pins, privacy
 from enginebench.checks.loading import load_recipe
-from enginebench.commands.verify import find_published, rebuild
+from enginebench.commands.verify.published import find_published, rebuild
 from enginebench.engines import get_engine
 from enginebench.engines.deployment import flush_all, recorded_command, router_of
 from enginebench.engines.routers import TUNING_FLAGS, Ports

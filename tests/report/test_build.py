@@ -20,7 +20,7 @@ from enginebench.report.building.folder import MANIFEST, replace_contents
 from enginebench.report.building.settings import repository_address
 from enginebench.report.links import slug
 from tests.support.pages import HOSTILE, invoke, small_root
-from tests.support.synthetic import curve, save, starts
+from tests.support.synthetic import save, starts
 
 
 class Page(HTMLParser):
@@ -79,9 +79,8 @@ def test_failed_and_invalid_entries_appear_with_their_reason_and_lead_nothing(bu
 
 @pytest.fixture(scope="module")
 def awkward(tmp_path_factory):
-    """The folder of a site with a leader that misses the target, and a release that ran again."""
-    root, llama = small_root(tmp_path_factory.mktemp("awkward")), {"subject": {"base_model": "llama-3.1-8b"}}
-    save(root.results, [*curve("vllm", {8: (6, 900)}, **llama), *curve("sglang", {8: (5, 100)}, **llama)])
+    """The folder of a site with a release that ran again."""
+    root = small_root(tmp_path_factory.mktemp("awkward"))
     for version, speed, batch in (("1", 1000, "both"), ("2", 980, "both"), ("2", 1200, "later")):
         save(root.results, starts("tgi", [speed] * 2, version=version, batch=batch))
     build_site(root, root.results, folder := root.path / "_site", print)

@@ -15,7 +15,7 @@ from enginebench.compare.choose.decision import BASES, Question, choose, open_lo
 from enginebench.compare.choose.text import advice, provisional_note
 from enginebench.compare.dataset import load_dataset
 from enginebench.recipe.workload import Target
-from enginebench.report.choose_page import write_choose
+from enginebench.report.views.choose_page import write_choose
 from enginebench.results.retractions import Retractions
 from enginebench.results.schema import Launch
 from tests.support.pages import HOSTILE, invoke, small_root
@@ -207,7 +207,7 @@ def test_an_own_build_is_said_to_need_its_machine_file(open_choose):
 
 REFUSED = {
     "rate": ["0", "-1", "", "abc", "2,10", "1e999", "1e9", "nan", "Infinity", "0x10", "5 req/s", "1e-999", "\u0663"],
-    "ttft_ms": ["0", "-5", "1,500", "1e300"],
+    "ttft_ms": ["0", "-5", "1,500", "1e999"],
     "tpot_ms": ["0", "60ms"],
     "percentile": ["49.9", "100", "p99", ""],
     "model": ["lama", "", HOSTILE[:30]],

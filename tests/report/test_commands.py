@@ -20,8 +20,8 @@ from enginebench.recipe.root import PACKAGED, Root
 from enginebench.recipe.schema import Procedure, Recipe
 from enginebench.report import links
 from enginebench.report.build import build_site
-from enginebench.report.coverage_page import open_comparisons
 from enginebench.report.site import Site
+from enginebench.report.views.coverage_page import open_comparisons
 from enginebench.results.identity import METHOD_VERSION
 from enginebench.results.retractions import Retractions
 from enginebench.results.schema import Failure, Launch, Submission

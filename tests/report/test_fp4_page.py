@@ -7,7 +7,7 @@ from enginebench.checks.catalogue import load_catalogue
 from enginebench.checks.loading import load_recipe
 from enginebench.recipe.root import PACKAGED, Root
 from enginebench.report import links
-from enginebench.report.fp4_page import Fp4Recipe
+from enginebench.report.views.fp4_page import Fp4Recipe
 from enginebench.results.schema import Failure, Fp4Path, Launch, Submission
 from tests.report.test_build import Page
 from tests.support.pages import small_root

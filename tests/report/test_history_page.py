@@ -4,7 +4,7 @@ import pytest
 
 from enginebench.compare.dataset import digest_runs
 from enginebench.compare.history import history
-from enginebench.report.history_page import Record
+from enginebench.report.views.history_page import Record
 from enginebench.results.retractions import Retractions
 from enginebench.results.schema import Failure
 from tests.report.test_build import Page

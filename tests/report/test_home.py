@@ -11,11 +11,11 @@ from playwright.sync_api import expect
 from enginebench.compare.setup import engine_title
 from enginebench.recipe.root import PACKAGED, Root
 from enginebench.report.build import build_site
-from enginebench.report.coverage_page import open_comparisons
 from enginebench.report.home.cards import Cards
 from enginebench.report.home.evidence import best_of_each_place
 from enginebench.report.home.page import home_view
 from enginebench.report.site import Site
+from enginebench.report.views.coverage_page import open_comparisons
 from enginebench.results.schema import Failure, Submission
 from tests.report.conftest import Built
 from tests.report.test_build import Page

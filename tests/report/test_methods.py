@@ -4,7 +4,7 @@ import pytest
 
 from enginebench.compare.comparisons import comparisons
 from enginebench.report.build import build_site
-from enginebench.report.comparison_page import sibling_names
+from enginebench.report.views.comparison_page import sibling_names
 from tests.report.test_build import Page
 from tests.support.pages import small_root
 from tests.support.synthetic import point, repeat, rows_of, run, save, starts

@@ -12,9 +12,9 @@ from enginebench.checks.catalogue import load_catalogue
 from enginebench.compare.public.headlines import headline_comparisons
 from enginebench.recipe.root import PACKAGED, Root
 from enginebench.report.build import build_site
-from enginebench.report.explore_page import write_explore
 from enginebench.report.public.pages import public_pages
 from enginebench.report.site import Site
+from enginebench.report.views.explore_page import write_explore
 from tests.report.test_build import Page, text_of
 from tests.support.hub import DENSE, stand_in_hub
 from tests.support.pages import HOSTILE, invoke, small_root, varied_public

@@ -6,7 +6,7 @@ from enginebench.compare.choose.offers import _traffic_overrides
 from enginebench.compare.comparisons import comparisons
 from enginebench.measure.estimate import ON_GPU, estimate_s
 from enginebench.measure.history import RunHistory
-from enginebench.report.comparison_page import ComparisonPage, sibling_names
+from enginebench.report.views.comparison_page import sibling_names
 from enginebench.results.retractions import Retractions
 from tests.support.catalogue import load
 from tests.support.synthetic import point, repeat, rows_of, run
@@ -30,7 +30,6 @@ def test_comparisons_that_differ_in_their_prompts_are_named_by_them():
 @pytest.mark.parametrize("override", ["text=wikipedia", "text=null", "~text"])
 def test_commands_that_measure_again_keep_the_text(override):
     (found,) = comparisons(rows_of([measured("a", [override, "settings.context_tokens=4096"])]))
-    assert ComparisonPage(found).load_overrides == ["workloads=[chat]", override]
     assert _traffic_overrides(found.newest) == (override,)
 
 

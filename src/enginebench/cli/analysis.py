@@ -25,7 +25,7 @@ from enginebench.text.tables import paragraph
 app = typer.Typer()
 
 
-def _number(name: str) -> Callable[[str], float]:
+def number(name: str) -> Callable[[str], float]:
     """The parser of an option that has a row in compare/choose/limits.py."""
 
     def parse(text: str) -> float:
@@ -51,13 +51,14 @@ RunsArgument = Annotated[
 ]
 TargetOption = Annotated[str | None, typer.Option(metavar="NAME", help="From analysis/targets.yaml.")]
 TtftOption = Annotated[
-    float | None, typer.Option(metavar="MS", parser=_number("ttft_ms"), help="The limit on time to first token.")
+    float | None, typer.Option(metavar="MS", parser=number("ttft_ms"), help="The limit on time to first token.")
 ]
 TpotOption = Annotated[
-    float | None, typer.Option(metavar="MS", parser=_number("tpot_ms"), help="The limit on time per output token.")
+    float | None,
+    typer.Option(metavar="MS", parser=number("tpot_ms"), help="The limit on time per output token."),
 ]
 PercentileOption = Annotated[
-    float | None, typer.Option(metavar="P", parser=_number("percentile"), help="Of both limits. Default: 99.")
+    float | None, typer.Option(metavar="P", parser=number("percentile"), help="Of both limits. Default: 99.")
 ]
 CurrentOption = Annotated[str | None, typer.Option(metavar="ENGINE", help="The engine that you run now.")]
 HardwareOption = Annotated[str | None, typer.Option(metavar="NAME", help="Consider only this hardware.")]
@@ -153,7 +154,7 @@ def choose(
     workload: Annotated[str, typer.Option(metavar="NAME", help="The workload that is most like your traffic.")],
     rate: Annotated[
         float,
-        typer.Option(metavar="REQ/S", parser=_number("rate"), help="Your traffic at its peak, in requests a second."),
+        typer.Option(metavar="REQ/S", parser=number("rate"), help="Your traffic at its peak, in requests a second."),
     ],
     ids: RunsArgument = None,
     target: TargetOption = None,

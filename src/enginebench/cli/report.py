@@ -14,6 +14,7 @@ from enginebench.cli.analysis import (
     TargetOption,
     TpotOption,
     TtftOption,
+    number,
 )
 from enginebench.cli.common import JsonOption, ResultsOption, RootOption, print_json, say
 from enginebench.commands.context import Context
@@ -29,7 +30,12 @@ def report(
     model: Annotated[str | None, typer.Option(metavar="BASE", help="The base model. Default: the only one.")] = None,
     workload: Annotated[str | None, typer.Option(metavar="NAME", help="Default: each that was measured.")] = None,
     rate: Annotated[
-        float | None, typer.Option(metavar="REQ/S", help="Your traffic at its peak. Default: what one replica serves.")
+        float | None,
+        typer.Option(
+            metavar="REQ/S",
+            parser=number("rate"),
+            help="Your traffic at its peak. Default: what one replica serves.",
+        ),
     ] = None,
     target: TargetOption = None,
     ttft_ms: TtftOption = None,

@@ -172,9 +172,9 @@ def verify(
 ) -> None:
     """Run published results again, and say whether they hold. Each uses its own recipe and pins; several take turns."""
     from enginebench.cli.printing.verify import verification_record, verification_text
-    from enginebench.commands.verify import Request, verify
+    from enginebench.commands.verify import VerifyOptions, verify
 
-    asked = Request(result, workload or (), starts, full, trust)
+    asked = VerifyOptions(result, workload or (), starts, full, trust)
     with stoppable("Stopped."):
         found = verify(Context(say, root, results, machine_file), asked, save)
     say("" if save else "The new runs were not kept. --save DIR keeps them.\n")

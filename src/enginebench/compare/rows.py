@@ -3,7 +3,7 @@
 from collections.abc import Container, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
-from enginebench.compare.cost import Prices, devices, hourly_price
+from enginebench.compare.cost import Prices, hourly_price, paid_devices
 from enginebench.compare.metrics import METRICS, Observations
 from enginebench.compare.quality.grades import Grade, Gradebook
 from enginebench.compare.setup import Setup, setups_of
@@ -81,6 +81,10 @@ class Row:
         return None if gpus is None else len(gpus)
 
     @property
+    def paid_devices(self) -> Sequence[str]:
+        return paid_devices(self.run)
+
+    @property
     def provisional(self) -> bool:
         """Whether there was a single start, whose repeats miss the noise of restarting."""
         return self.starts < 2
@@ -95,8 +99,7 @@ class Row:
 
 
 def _observations(measurement: Measurement, prices: Prices) -> Observations:
-    run = measurement.run
-    price = None if run.source and not run.source.serving else hourly_price(devices(run.subject.gpus), prices)
+    price = hourly_price(paid_devices(measurement.run), prices)
     repeats = [repeat for start in measurement.starts for repeat in start.point.repeats]
     return Observations(repeats, measurement.point, [start.run for start in measurement.starts], price)
 

@@ -27,7 +27,6 @@ def write_price_list(site: Site, folder: Path) -> None:
 
 def write_downloads(site: Site, folder: Path) -> dict[str, int]:
     """Writes the downloads and returns their sizes. Those of all releases grow large, so they are compressed."""
-    write_price_list(site, folder)
     records = {row: record(row) for row in site.dataset.current}
     sizes = {}
     for name, rows in (("latest", site.latest), ("all-releases", site.dataset.current)):

@@ -12,19 +12,20 @@ from enginebench.compare.setup import is_outdated, label_setups
 from enginebench.compare.verdicts import build_difference, why_not_valid
 from enginebench.engines.deployment import shown_processes
 from enginebench.engines.fp4_matrix import FP4_FORMATS
-from enginebench.report import data_files, links, recipe_page, timelines
-from enginebench.report.choose_page import write_choose
-from enginebench.report.claims_page import claims_view
-from enginebench.report.comparison_page import ComparisonPage, sibling_names
-from enginebench.report.coverage_page import open_comparisons
-from enginebench.report.explore_page import write_explore
-from enginebench.report.fp4_page import fp4_view
-from enginebench.report.history_page import history_view
+from enginebench.report import data_files, links
+from enginebench.report.claims.page import claims_view
 from enginebench.report.home.page import home_view
 from enginebench.report.public import pages as public
 from enginebench.report.render import Bulk, environment
 from enginebench.report.repeat import Repeater
 from enginebench.report.site import Site
+from enginebench.report.views import recipe_page, timelines
+from enginebench.report.views.choose_page import write_choose
+from enginebench.report.views.comparison_page import ComparisonPage, sibling_names
+from enginebench.report.views.coverage_page import open_comparisons
+from enginebench.report.views.explore_page import write_explore
+from enginebench.report.views.fp4_page import fp4_view
+from enginebench.report.views.history_page import history_view
 from enginebench.results.identity import digest
 from enginebench.text.numbers import duration
 from enginebench.text.shell import command_block
@@ -37,6 +38,7 @@ def _place(found: Comparison) -> tuple[str | None, str | None]:
 
 
 def _overviews(site: Site, data: Path) -> Iterator[Page]:
+    data_files.write_price_list(site, data)
     yield "compare/index.md", "comparisons.md", {}
     yield "explore.md", "explore.md", {"explore": write_explore(site, data)}
     yield "choose.md", "choose.md", {"choose": write_choose(site, data)}
@@ -108,7 +110,6 @@ def write_pages(site: Site, templates: Sequence[Path], manual: Sequence[str], in
         build_difference=build_difference,
         describe_target=describe_target,
         command_text=command_block,
-        sparkline=recipe_page.sparkline,
         retraction_of=site.analysis.retractions.of,
         public=public,
         tallies=tally,

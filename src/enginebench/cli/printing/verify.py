@@ -3,7 +3,7 @@
 from collections import Counter
 from typing import get_args
 
-from enginebench.commands.verify import Capacity, Check, Reproduction, Rest, Verification
+from enginebench.commands.verify.judging import Check, Reproduction, Rest, SearchedCapacity, Verification
 from enginebench.compare.metrics import METRICS
 from enginebench.compare.quality.words import figure
 from enginebench.compare.text import wrapped
@@ -26,7 +26,7 @@ def _check_lines(check: Check) -> list[str]:
     return lines
 
 
-def _capacity_line(found: Capacity) -> str:
+def _capacity_line(found: SearchedCapacity) -> str:
     point, unit = found.point, "req/s" if found.point.rate else "users"
     then, now = ("none" if ends.met is None else f"{ends.met:g} {unit}" for ends in (found.then, found.now))
     return f"{point.workload}, {point.cache_state} cache: the highest load that met the target: {then} then, {now} now."

@@ -1,6 +1,7 @@
 """The numbers that a question may hold. The command line and the Choose page both judge by this table."""
 
 import re
+import sys
 from dataclasses import dataclass
 
 from enginebench.errors import BadInput
@@ -25,12 +26,12 @@ class Limit:
         return self.low < number < self.below
 
 
-_MILLISECONDS = "must be milliseconds above 0 and below a billion."
+_MILLISECONDS = "must be milliseconds above 0."
 LIMITS = {
     "rate": Limit(0, False, 1e9, "must be requests a second above 0 and below a billion.", "2.5"),
     "percentile": Limit(50, True, 100, "must be 50 or more, and below 100.", "99"),
-    "ttft_ms": Limit(0, False, 1e9, _MILLISECONDS, "1500"),
-    "tpot_ms": Limit(0, False, 1e9, _MILLISECONDS, "60"),
+    "ttft_ms": Limit(0, False, sys.float_info.max, _MILLISECONDS, "1500"),
+    "tpot_ms": Limit(0, False, sys.float_info.max, _MILLISECONDS, "60"),
 }
 
 

@@ -20,7 +20,7 @@ from enginebench.report.site import Site
 
 
 @dataclass(frozen=True)
-class Finding:
+class OwnRatio:
     """A verdict between the claim's two engines. It compares our runs with each other, never with the article."""
 
     claim: Claim
@@ -64,7 +64,7 @@ class Finding:
 
 
 @dataclass(frozen=True)
-class Trial:
+class ClaimTest:
     """The claim's recipes for one model and hardware, which one command measures."""
 
     recipes: list[Recipe]
@@ -127,24 +127,24 @@ class ClaimEvidence:
         return {recipe.id: recipe for recipe in on_gpus if matches(recipe.id, self.claim.recipes)}
 
     @cached_property
-    def trials(self) -> list[Trial]:
+    def trials(self) -> list[ClaimTest]:
         places = grouped(self.recipes.values(), lambda recipe: (recipe.model.base, recipe.hardware.name))
-        return [Trial(recipes, self._overrides(recipes)) for recipes in places.values()]
+        return [ClaimTest(recipes, self._overrides(recipes)) for recipes in places.values()]
 
     @cached_property
-    def findings(self) -> list[Finding]:
+    def findings(self) -> list[OwnRatio]:
         """What the claim's own recipes gave, on their own model and hardware. Ours are first."""
         return [finding for comparison in self._comparisons for finding in self._own_findings(comparison)]
 
     @cached_property
-    def elsewhere(self) -> list[Finding]:
+    def elsewhere(self) -> list[OwnRatio]:
         """The two engines on this workload with other recipes, where they shared a lane and a weight width."""
         shown, found = {finding.comparison for finding in self.findings}, []
         for comparison in self._comparisons:
             rivals = tuple(row for row in comparison.rows if self._side(row) is not None)
             if rivals and comparison not in shown and (headline := Comparison(rivals).headline):
                 first, second = sorted((headline.first, headline.second), key=lambda row: self._side(row) or 0)
-                found.append(Finding(self.claim, comparison, compare_rows(first, second, headline.metric)))
+                found.append(OwnRatio(self.claim, comparison, compare_rows(first, second, headline.metric)))
         return found
 
     @property
@@ -176,7 +176,7 @@ class ClaimEvidence:
         recipe = self.recipes.get(row.run.subject.recipe or "")
         return recipe is not None and is_in_place(row, recipe)
 
-    def _own_findings(self, comparison: Comparison) -> Iterator[Finding]:
+    def _own_findings(self, comparison: Comparison) -> Iterator[OwnRatio]:
         """One for each pair of set-ups that has a ratio at any load."""
         verdicts = []
         for level in comparison.levels:
@@ -186,7 +186,7 @@ class ClaimEvidence:
         for pair in grouped(verdicts, lambda verdict: (verdict.first.setup, verdict.second.setup)).values():
             if with_ratio := [verdict for verdict in pair if verdict.ratio]:
                 obstacle = next((each.obstacle for each in pair if _has_users(each, self.claim.users)), None)
-                yield Finding(self.claim, comparison, _nearest(with_ratio, self.claim.users), obstacle)
+                yield OwnRatio(self.claim, comparison, _nearest(with_ratio, self.claim.users), obstacle)
 
     def _overrides(self, recipes: Sequence[Recipe]) -> list[str]:
         """What makes the recipes measure the claim's workload alone, and reach the article's load."""

@@ -14,7 +14,7 @@ _SPELLINGS = {"maxq": "Max-Q"}
 
 
 @dataclass(frozen=True)
-class Hardware:
+class PickedHardware:
     title: str  # As in "8× H200".
     cards: tuple[str, ...]  # The picks that it falls under. An edition that the catalogue lacks is under its card.
     count: int
@@ -48,11 +48,11 @@ class Cards:
             return f"{self.title(family)} {_spelled(card.rpartition('-')[2])}"
         return " ".join(map(_spelled, card.split("-")))
 
-    def hardware(self, label: str, gpus: Sequence[str] | None = None) -> Hardware:
+    def hardware(self, label: str, gpus: Sequence[str] | None = None) -> PickedHardware:
         """Without `gpus`, they are read from the label: a file in recipes/hardware/, or a card with its count."""
         counts = Counter(gpus or self._gpus_of(label))
         parts = [f"{count}× {self.title(card)}" if count > 1 else self.title(card) for card, count in counts.items()]
-        return Hardware(" + ".join(parts), tuple(dict.fromkeys(map(self._family, counts))), counts.total())
+        return PickedHardware(" + ".join(parts), tuple(dict.fromkeys(map(self._family, counts))), counts.total())
 
     def _family(self, card: str) -> str:
         without_edition = card.rpartition("-")[0]

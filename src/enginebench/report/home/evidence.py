@@ -17,7 +17,7 @@ from enginebench.compare.verdicts import Verdict, compare_rows
 from enginebench.engines.fp4_matrix import FP4_FORMATS
 from enginebench.recipe.schema import WEIGHT_BITS
 from enginebench.report import links
-from enginebench.report.home.cards import Cards, Hardware
+from enginebench.report.home.cards import Cards, PickedHardware
 from enginebench.report.public.pages import fp4_ratios, setup_name
 from enginebench.report.site import Site
 
@@ -42,10 +42,10 @@ class Bar:
 
 
 @dataclass(frozen=True)
-class Answer:
+class Evidence:
     kind: Kind
     model: str
-    hardware: Hardware
+    hardware: PickedHardware
     workload: str
     sentence: str
     metric: Metric
@@ -110,7 +110,7 @@ def _caveats(site: Site, found: Comparison) -> Iterator[str]:
         yield f"Also different: {'; '.join(headline.differences)}."
 
 
-def _measured(site: Site, cards: Cards, found: Comparison, entry: CommunityComparison | None = None) -> Answer:
+def _measured(site: Site, cards: Cards, found: Comparison, entry: CommunityComparison | None = None) -> Evidence:
     """A comparison by enginebench itself: our own, or with `entry` a submitter's."""
     row, headline = found.rows[0], found.headline
     kind = Kind.OURS
@@ -122,7 +122,7 @@ def _measured(site: Site, cards: Cards, found: Comparison, entry: CommunityCompa
         rivals = _rivals(found, headline)
         weak = headline.provisional or headline.first.outcome == "missed" or site.is_older(found.method)
     cache = f", {row.point.cache_state} cache" if row.point.cache_state else ""
-    return Answer(
+    return Evidence(
         kind=kind,
         model=row.base_model or "unknown",
         hardware=cards.hardware(row.run.subject.hardware or "unknown", row.run.subject.gpus),
@@ -168,14 +168,14 @@ def _other_loads(found: PublicComparison) -> list[str]:
     return [f"The order changes with the load: of {len(found.loads)} loads, {counts}."]
 
 
-def _published(cards: Cards, found: PublicComparison) -> Answer:
+def _published(cards: Cards, found: PublicComparison) -> Evidence:
     """At its heaviest load, as everywhere on the site."""
     load, of_engines = found.loads[-1], found.varies == "engine"
     bars = []
     for result in load.results:
         coloured = of_engines or result.precision in FP4_FORMATS
         bars.append(Bar(setup_name(found, result), result.engine if coloured else None, result.output_tok_s))
-    return Answer(
+    return Evidence(
         kind=Kind.OTHERS if of_engines else Kind.OTHERS_FP4,
         model=found.model,
         hardware=cards.hardware(found.hardware),
@@ -192,7 +192,7 @@ def _published(cards: Cards, found: PublicComparison) -> Answer:
     )
 
 
-def answers(site: Site, cards: Cards) -> list[Answer]:
+def answers(site: Site, cards: Cards) -> list[Evidence]:
     """The best first. A finding that several submitters share comes once, and no result from a CPU comes at all."""
     leaders = set(site.leaders)
     submitted = [entry for entry in site.community_on_gpus if entry.comparison in leaders or not entry.reproduced]
@@ -205,8 +205,8 @@ def answers(site: Site, cards: Cards) -> list[Answer]:
     return sorted(every, key=lambda answer: answer.rank(newest))
 
 
-def best_of_each_place(ranked: Iterable[Answer]) -> list[Answer]:
-    kept, seen = [], Counter[tuple[str, Hardware]]()
+def best_of_each_place(ranked: Iterable[Evidence]) -> list[Evidence]:
+    kept, seen = [], Counter[tuple[str, PickedHardware]]()
     for answer in ranked:
         seen[answer.model, answer.hardware] += 1
         if seen[answer.model, answer.hardware] <= MOST_FOR_A_PLACE:

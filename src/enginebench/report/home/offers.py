@@ -6,17 +6,17 @@ from dataclasses import dataclass, replace
 
 from enginebench.engines.fp4_matrix import FP4_FORMATS
 from enginebench.recipe.schema import WEIGHT_BITS, Recipe
-from enginebench.report.coverage_page import STARTS, OpenComparison
-from enginebench.report.home.cards import Cards, Hardware
+from enginebench.report.home.cards import Cards, PickedHardware
 from enginebench.report.public.pages import PublicPage
 from enginebench.report.public.remeasure import Way
 from enginebench.report.site import Site
+from enginebench.report.views.coverage_page import STARTS, OpenComparison
 
 
 @dataclass(frozen=True)
-class Offer:
+class RunLine:
     model: str
-    hardware: Hardware
+    hardware: PickedHardware
     command: str
     weight_formats: list[str]  # They can differ from those of the answer beside it.
     writes_recipes: bool = False
@@ -27,9 +27,9 @@ def _run(ids: Iterable[str], overrides: Sequence[str] = ()) -> str:
     return shlex.join(["enginebench", "run", *ids, *overrides, STARTS])
 
 
-def _of_recipes(cards: Cards, recipes: Sequence[Recipe], overrides: Sequence[str] = ()) -> Offer:
+def _of_recipes(cards: Cards, recipes: Sequence[Recipe], overrides: Sequence[str] = ()) -> RunLine:
     first = recipes[0]
-    return Offer(
+    return RunLine(
         model=first.model.base,
         hardware=cards.hardware(first.hardware.name, first.hardware.gpus),
         command=_run((recipe.id for recipe in recipes), overrides),
@@ -38,7 +38,7 @@ def _of_recipes(cards: Cards, recipes: Sequence[Recipe], overrides: Sequence[str
     )
 
 
-def _measured(site: Site, cards: Cards) -> Iterator[Offer]:
+def _measured(site: Site, cards: Cards) -> Iterator[RunLine]:
     """The two recipes of each headline, where the catalogue still has them."""
     for found in (*site.on_gpus, *(entry.comparison for entry in site.community_on_gpus)):
         if headline := found.headline:
@@ -56,7 +56,7 @@ def _fp4_and_widest(ways: Sequence[Way]) -> list[Way]:
     return fp4[:1] + others[:1]
 
 
-def _of_public(cards: Cards, page: PublicPage) -> Offer | None:
+def _of_public(cards: Cards, page: PublicPage) -> RunLine | None:
     """None unless two of the source's set-ups can be measured."""
     ways = [way for way in page.remeasure.ways if way.recipe]
     remeasure = replace(page.remeasure, ways=ways if page.first.varies == "engine" else _fp4_and_widest(ways))
@@ -64,10 +64,10 @@ def _of_public(cards: Cards, page: PublicPage) -> Offer | None:
         return None
     command = " && ".join([*remeasure.script.splitlines(), _run(remeasure.recipes)])
     formats = list(dict.fromkeys(way.result.precision for way in remeasure.ways if way.result.precision))
-    return Offer(page.first.model, cards.hardware(remeasure.hardware), command, formats, bool(remeasure.script))
+    return RunLine(page.first.model, cards.hardware(remeasure.hardware), command, formats, bool(remeasure.script))
 
 
-def offers(site: Site, cards: Cards, unsettled: Iterable[OpenComparison]) -> list[Offer]:
+def offers(site: Site, cards: Cards, unsettled: Iterable[OpenComparison]) -> list[RunLine]:
     """The catalogue's rivals come before recipes that `new` must write. Those for the fewest GPUs are first."""
     published = sorted(site.public, key=lambda page: page.first.varies != "engine")
     every = [
@@ -75,7 +75,7 @@ def offers(site: Site, cards: Cards, unsettled: Iterable[OpenComparison]) -> lis
         *_measured(site, cards),
         *filter(None, (_of_public(cards, page) for page in published)),
     ]
-    by_place: dict[tuple[str, Hardware], Offer] = {}
+    by_place: dict[tuple[str, PickedHardware], RunLine] = {}
     for offer in every:
         by_place.setdefault((offer.model, offer.hardware), offer)
     return sorted(by_place.values(), key=lambda offer: (offer.hardware.count, offer.writes_recipes, offer.gated))

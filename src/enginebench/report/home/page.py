@@ -8,11 +8,11 @@ from typing import Any
 from enginebench.compare.comparisons import Comparison
 from enginebench.errors import BadInput
 from enginebench.recipe.yaml_file import read_yaml
-from enginebench.report.coverage_page import OpenComparison
 from enginebench.report.home.cards import Cards
-from enginebench.report.home.evidence import Answer, answers, best_of_each_place, credited
-from enginebench.report.home.offers import Offer, offers
+from enginebench.report.home.evidence import Evidence, answers, best_of_each_place, credited
+from enginebench.report.home.offers import RunLine, offers
 from enginebench.report.site import Site
+from enginebench.report.views.coverage_page import OpenComparison
 
 
 def _catalogue_models(site: Site) -> set[str]:
@@ -37,7 +37,7 @@ def _places_with_points(site: Site, cards: Cards) -> set[tuple[str, str]]:
     }
 
 
-def _picks(site: Site, cards: Cards, listed: Sequence[Answer | Offer]) -> dict[str, Any]:
+def _picks(site: Site, cards: Cards, listed: Sequence[Evidence | RunLine]) -> dict[str, Any]:
     """What the pickers hold, for home.js."""
     points = _places_with_points(site, cards)
     gpus = {*cards.devices, *(card for each in listed for card in each.hardware.cards), *(card for card, _ in points)}

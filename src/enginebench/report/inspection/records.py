@@ -6,7 +6,7 @@ from dataclasses import asdict
 from enginebench.report.inspection.findings import InspectedPoint, InspectedRun, PointPair
 from enginebench.report.inspection.phases import QueueWait, TimeSpent, step_means
 from enginebench.report.inspection.requests import LoggedRequest
-from enginebench.report.timelines import QUANTITIES
+from enginebench.report.views.timelines import QUANTITIES
 from enginebench.results.schema import Run, Timeline
 
 Record = dict[str, object]

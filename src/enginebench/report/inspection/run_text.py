@@ -11,7 +11,7 @@ from enginebench.measure.run_folder import LOG_FILE, REQUESTS_FILE
 from enginebench.report.inspection.findings import InspectedPoint, InspectedRun
 from enginebench.report.inspection.log import LogLine
 from enginebench.report.inspection.phases import QueueWait, TimeSpent, measured_steps, step_means
-from enginebench.report.timelines import QUANTITIES
+from enginebench.report.views.timelines import QUANTITIES
 from enginebench.results.effective import LABELS, in_effect
 from enginebench.results.flags import FLAGS
 from enginebench.results.schema import Run, Timeline

@@ -26,7 +26,7 @@ from enginebench.recipe.devices import gpus_of_hardware, load_devices
 from enginebench.recipe.root import Root
 from enginebench.recipe.schema import WEIGHT_BITS, Recipe
 from enginebench.recipe.yaml_file import read_yaml
-from enginebench.report.recipe_page import plainest
+from enginebench.report.views.recipe_page import plainest
 
 _FILE_NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_.+-]{0,79}")
 

@@ -11,8 +11,8 @@ from enginebench.errors import BadInput
 from enginebench.measure.estimate import blank_points, estimate_s
 from enginebench.measure.history import RunHistory
 from enginebench.recipe.schema import WEIGHT_BITS, Recipe
-from enginebench.report.recipe_page import plainest
 from enginebench.report.site import Site
+from enginebench.report.views.recipe_page import plainest
 from enginebench.results.retractions import Retractions
 
 STARTS = "starts=3"  # A verdict from a single start is provisional.

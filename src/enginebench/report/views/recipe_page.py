@@ -131,13 +131,3 @@ def repeat_launch(repeater: Repeater, with_numbers: Container[str], runs: Sequen
     """For one group of `launches`. None if the site has no number of it, as of a withdrawn run."""
     shown = [run for run in reversed(runs) if run.run_id in with_numbers]
     return repeater.of_runs(shown) if shown else None
-
-
-def sparkline(series: Series) -> str:
-    """The points of a line in a box of 120 by 24. It spans at least a quarter of the values, so noise looks flat."""
-    values = [(i, row.values[series.metric] or 0) for i, row in enumerate(series.rows) if row.status == "valid"]
-    low, high = min((value for _, value in values), default=0), max((value for _, value in values), default=0)
-    middle, span = (low + high) / 2, max(high - low, high / 4) or 1
-    return " ".join(
-        f"{120 * i / (series.length - 1):.0f},{12 - 24 * (value - middle) / span:.1f}" for i, value in values
-    )

@@ -16,7 +16,7 @@ from enginebench.compare.verdicts import Verdict, compare_rows, speed
 from enginebench.engines import all_engines
 from enginebench.report import points
 from enginebench.report.prompts import prompts_text
-from enginebench.report.quality_section import QualitySection
+from enginebench.report.views.quality_section import QualitySection
 from enginebench.results.effective import LABELS, in_effect
 from enginebench.results.histogram import Pooled
 from enginebench.results.schema import LatencyTarget, Probe
@@ -109,14 +109,6 @@ class ComparisonPage:
     @property
     def prompts(self) -> str | None:
         return prompts_text(self.comparison.newest)
-
-    @property
-    def load_overrides(self) -> list[str]:
-        """What a run needs to send this traffic again."""
-        row = self.comparison.newest
-        keys = (f"workloads.{row.point.workload}.", "text=")
-        own = [text for text in row.run.overrides if text.lstrip("+").startswith(keys) or text == "~text"]
-        return [f"workloads=[{row.point.workload}]", *own]
 
     @cached_property
     def setups(self) -> dict[Setup, list[Row]]:

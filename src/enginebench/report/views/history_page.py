@@ -8,8 +8,9 @@ from typing import Any
 
 from enginebench.compare.comparisons import grouped
 from enginebench.compare.history import Change, Series
-from enginebench.report import links, recipe_page
+from enginebench.report import links
 from enginebench.report.site import Site
+from enginebench.report.views import recipe_page
 
 WIDTH, HEIGHT = 120, 24  # Of a trend's box.
 LEAST_SPAN = 0.25  # The box spans at least this share of the highest value, so that noise looks flat.
@@ -47,13 +48,13 @@ class Trend:
 
 
 @dataclass(frozen=True)
-class Record:
+class RecipeHistory:
     """One recipe's series, by the newest method that has any."""
 
     series: list[Series]
 
     @classmethod
-    def of(cls, every: Sequence[Series]) -> "Record":
+    def of(cls, every: Sequence[Series]) -> "RecipeHistory":
         by_method = grouped(every, lambda series: series.rows[0].setup.method or 0)
         return cls(by_method[max(by_method)])
 
@@ -81,4 +82,4 @@ def history_view(site: Site) -> dict[str, Any]:
     series = grouped(site.history, lambda found: links.subject_name(found.rows[0].run))
     few = series.values() if len(series) <= 3 else ()
     featured = [track for found in few for track in recipe_page.tracks(found) if track.chart]
-    return {"records": {name: Record.of(found) for name, found in series.items()}, "featured": featured[:2]}
+    return {"records": {name: RecipeHistory.of(found) for name, found in series.items()}, "featured": featured[:2]}

@@ -46,12 +46,6 @@ class QualitySection:
         found = (ScoredSetup(grade, row) for grade, row in graded if grade)
         return sorted(found, key=lambda line: -(line.grade.scoring.score or 0))
 
-    @property
-    def overrides(self) -> list[str]:
-        """What a run needs to ask the newest scoring's questions again."""
-        grade = newest_grade(line.grade for line in self.lines)
-        return [text for text in grade.run.overrides if text.lstrip("+").startswith("quality")] if grade else []
-
     @cached_property
     def labels(self) -> dict[Grade, str]:
         """Also of the references, which may be on other hardware."""
