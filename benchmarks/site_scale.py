@@ -3,7 +3,7 @@
     enginebench sources
     python benchmarks/site_scale.py [--years 3] [--starts 3] [--keep DIR]
 
-A year is 200 recipes at 25 releases, with 6 points of 3 repeats each. The fetched public sources are part of both sites.
+A year is 200 recipes at 25 releases, with 6 points of 3 repeats each. Both sites have the public sources.
 Exit status 1 if a target is missed.
 """
 
@@ -57,9 +57,7 @@ def heaviest_page(site):
         text = page.read_text()
         named = re.findall(r'(?:src|href)="([^":#]+\.(?:js|css|svg))"', text)
         files = {(page.parent / name).resolve() for name in named if not name.startswith("/")}
-        own_scripts = "".join(
-            path.read_text() for path in files if path.parent.name == "assets" and path.suffix == ".js"
-        )
+        own_scripts = "".join(path.read_text() for path in files if path.match("assets/*.js"))
         data = [(site / name).stat().st_size for name in re.findall(r'"(data/[^"]+\.js)"', text + own_scripts)]
         weights[page] = sum(path.stat().st_size for path in (page, *files)) + max(data, default=0)
     page = max(weights, key=weights.get)
