@@ -21,7 +21,7 @@ _CLONED = ("analysis", "docs", "recipes", "results", "runners", "site", ".gitign
 _CLONED_FOR_MAKE = ("pyproject.toml", "requirements.lock", "requirements-dev.lock")
 
 # Two threads that wait for each other are many times slower on a busy machine than one.
-_LIGHTER = {
+_ONE_THREAD = {
     "engine/llamacpp-cpu.yaml": {"args": {"threads": 1}},
     "engine/ollama-cpu.yaml": {"args": {"num_thread": 1}},
 }
@@ -29,24 +29,29 @@ _SHORTER = {
     "fixed": {"input_tokens": 40, "output_tokens": 4, "requests": 2},
     "chat-cpu": {"input_tokens": 64, "prefix_tokens": 40, "output_tokens": 4, "spread": 0},
 }
+# The recipes that are started many times. Those that `new` writes, and an endpoint, keep these checks.
+_WITHOUT_CHECKS = (CPU_RECIPE, f"{CPU_RECIPE}-q4")
 
 
-def _lighten(recipes):
-    for name, keys in _LIGHTER.items():
+def _lighten(recipes, levels):
+    for name, keys in _ONE_THREAD.items():
         (recipes / name).write_text(yaml.safe_dump(read_yaml(recipes / name) | keys))
     for name, keys in _SHORTER.items():
         path = recipes / f"workloads/{name}.yaml"
-        path.write_text(yaml.safe_dump({name: read_yaml(path)[name] | keys}))
+        path.write_text(yaml.safe_dump({name: read_yaml(path)[name] | keys | {"concurrency": levels}}))
+    for recipe_id in _WITHOUT_CHECKS:
+        path = recipes / f"runs/{recipe_id}.yaml"
+        path.write_text(path.read_text() + "probe: false\npilot: false\noverload: false\n")
 
 
-def clone(folder, lighter):
-    """A copy of the checkout, committed on `main`, with no remote."""
+def clone(folder, levels):
+    """A copy of the checkout, committed on `main`. With `levels`, its CPU recipes are quick, and have those levels."""
     folder.mkdir()
     for name in (*_CLONED, *_CLONED_FOR_MAKE):
         copy = shutil.copytree if (REPOSITORY / name).is_dir() else shutil.copy
         copy(REPOSITORY / name, folder / name)
-    if lighter:
-        _lighten(folder / "recipes")
+    if levels:
+        _lighten(folder / "recipes", levels)
     for command in (
         "init --quiet --initial-branch=main",
         "config user.name Reader",

@@ -21,6 +21,7 @@ import contextlib
 import fnmatch
 import re
 import shlex
+import shutil
 
 import pytest
 import typer
@@ -36,6 +37,8 @@ from tests.support.processes import REPOSITORY
 CONTENTS = (REPOSITORY / "docs/index.md").read_text(encoding="utf-8")
 GUIDES = re.findall(r"\]\(([\w-]+\.md)\)", CONTENTS.partition("## Reference")[0])
 PAGES = ["README.md", *(f"docs/{name}" for name in GUIDES)]
+# One level is enough, unless a page shows two. `plan` would take shortened recipes for unmeasured ones.
+LEVELS = {"docs/tutorial.md": [1, 2], "docs/own-model.md": [1, 2], "docs/operating.md": None}
 
 PRINTED_ADDRESS = "http://127.0.0.1:8000"  # A page's server gets a free port in its place.
 # Any other program might change this machine, or reach another.
@@ -82,6 +85,11 @@ def check_enginebench(arguments, terminal, folder):
         assert fnmatch.filter(Root(folder, folder).recipe_ids(), pattern), f"There is no recipe {pattern}."
     if name in ("run", "tune") and (patterns or "--endpoint" in rest):
         run(terminal, shlex.join(["enginebench", *arguments, "--dry-run"]))
+    if name == "tune" and "--save" in rest:  # Later commands name the recipes that it would have written.
+        variant = rest[rest.index("--save") + 1]
+        for recipe_id in patterns:
+            runs = folder / "recipes/runs"
+            shutil.copy(runs / f"{recipe_id}.yaml", runs / f"{recipe_id}-{variant}.yaml")
 
 
 def check_without_running(command, terminal, folder):
@@ -103,8 +111,7 @@ def check_without_running(command, terminal, folder):
 @pytest.mark.parametrize("page", PAGES)
 def test_a_pages_commands_work_as_printed(page, tmp_path):
     commands = read_commands(page)
-    # `plan` would take lighter recipes for unmeasured ones.
-    folder = reader.clone(tmp_path / "clone", lighter=page != "docs/operating.md")
+    folder = reader.clone(tmp_path / "clone", LEVELS.get(page, [1]))
     terminal = Terminal(folder, tmp_path)
     if page == "docs/gating.md":
         reader.add_builds(folder, ("main", "pr"))

@@ -10,6 +10,7 @@ _VARYING = [
     (r"(?<![\w./-])[-+−]?\d+(?:[.,]\d+)*(?![\w/-])", "N"),
     (r"\b(user|point|start|request|trial)s\b", r"\1"),
     (r"\b(?:llama\.cpp|Ollama)(?= N Q8_0 on )", "ENGINE"),  # In the ranking of `choose`.
+    (r"\b(?:pass|fail|too close to call):", "OUTCOME:"),  # Of the gate.
     (r"\bis\s+(?:faster|slower)\s+than\b", "and"),
     (r"\b(?:are\s+too\s+close\s+to\s+call|tie)(?=\s+in\b)", ""),
 ]
