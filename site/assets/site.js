@@ -106,13 +106,18 @@ EB.address = (() => {
     else note.remove();
   }
 
-  // A script claims the names that it reads, as strings or regular expressions. Any other name gets a message.
+  // A script claims the names that it reads, as strings, patterns or functions. Any other name gets a message.
   function claim(...names) {
     claims.push(...names.filter((name) => !claims.includes(name)));
     checkNames();
   }
 
-  const isClaimed = (name) => claims.some((each) => (each instanceof RegExp ? each.test(name) : each === name));
+  function isClaimed(name) {
+    return claims.some((each) => {
+      if (each instanceof RegExp) return each.test(name);
+      return typeof each === "function" ? each(name) : each === name;
+    });
+  }
 
   function checkNames() {
     if (!scriptsHaveRun) return;
@@ -204,6 +209,7 @@ EB.term = (name, text = name) => EB.element("button", { type: "button", class: "
   const LETTERS_IN_A_FIELD = 16; // Of a card. A longer text takes two fields, or the whole line.
   const [PHONE_PX, DESKTOP_PX] = [480, 900];
   const views = new Map();
+  let awaitsTable = false;
 
   const slug = (text) => text.toLowerCase().match(/[\p{L}\p{N}]+/gu)?.join("-") ?? "";
   const searchable = (text) => text.toLowerCase().replace(/[-_/. \u00a0]/g, "");
@@ -224,7 +230,7 @@ EB.term = (name, text = name) => EB.element("button", { type: "button", class: "
     const text = cell.textContent.trim().length - notes.reduce((sum, length) => sum + length, 0);
     const longest = Math.max(text, ...notes.map((length) => length * 0.8));
     if (!longest && !cell.querySelector("svg, img, input, i")) return "empty";
-    if (longest > 2.5 * LETTERS_IN_A_FIELD) return "line";
+    if (longest > 1.9 * LETTERS_IN_A_FIELD) return "line";
     return Math.max(longest, label.length * 0.8) > LETTERS_IN_A_FIELD ? "double" : "single";
   }
 
@@ -429,7 +435,7 @@ EB.term = (name, text = name) => EB.element("button", { type: "button", class: "
     const labels = headingsOf(table).map((heading) => wordsOf(heading).filter(Boolean).join(", "));
     const view = { table, title, names, labels, original: rowsOf(table) };
     views.set(table, view);
-    table.closest(".scroll")?.removeAttribute("tabindex"); // It will not scroll.
+    awaitsTable = false;
     if (table.matches(".sortable")) addSorting(view);
     if (filter) addFilter(view, filter);
     if (table.dataset.first) addShowAll(view);
@@ -479,8 +485,9 @@ EB.term = (name, text = name) => EB.element("button", { type: "button", class: "
     adopt(element, filter);
     filter = null;
   }
-  // A page with a form makes its tables later, once its data has loaded.
-  if (document.querySelector(".md-content form")) EB.address.claim(/^(sort|all)-/);
+  // A page with a form and no table yet makes one once its data has loaded. Only then are that table's names known.
+  awaitsTable = !views.size && Boolean(document.querySelector("form.controls"));
+  EB.address.claim((name) => awaitsTable && /^(sort|all)-/.test(name));
   EB.address.watch(EB.refreshTables);
 })();
 

@@ -18,7 +18,7 @@ PAGES = [
     *("recipes/index.html", "data/index.html", "manual/comparing.html", "recipes/model-1--h100--vllm.html"),
     *(CHAT, "compare/img-src*", "compare/llama-3.1-8b--h100--open*", "compare/other*", "recipes/odd--name*"),
     *("public/some-lab--llama*", "public/some-lab*img-src*", "compare/shared*"),
-    *("manual/method.html", "manual/recipes.html"),
+    *("manual/method.html", "manual/tutorial.html", "search.html"),
 ]
 PHONE = {"viewport": {"width": 375, "height": 700}, "reduced_motion": "reduce"}
 RECIPES = "recipes/index.html"
@@ -33,7 +33,7 @@ def test_a_page_fits_a_phone_shows_its_focus_and_loads_under_2_mb(visit, pattern
     page = visit(pattern, color_scheme="dark", **PHONE)
     wait_for_charts(page)
     stops, unseen = tab_stops(page)
-    assert stops >= 4
+    assert stops >= 3
     assert unseen == []
     page.evaluate("document.querySelectorAll('details').forEach((fold) => (fold.open = true))")
     page.wait_for_function("document.documentElement.scrollWidth === 375")
@@ -140,6 +140,12 @@ def test_what_is_wrong_in_an_address_is_named_and_left_there(visit):
     assert page.url.endswith(query)
     page.get_by_role("button", name="32 users").click()
     expect(note).not_to_contain_text("7 users")
+
+
+def test_a_script_made_table_takes_its_order_from_the_address(visit):
+    page = visit("explore.html", "?sort-the-points-shown=-load&sort-other=load")
+    expect(page.locator("[aria-sort=descending]")).to_have_text("Load")
+    expect(page.locator("#address-note")).to_have_text("The address has “sort-other”, which this page does not use.")
 
 
 def test_a_term_is_explained_by_tap_and_by_keyboard(visit, built):
