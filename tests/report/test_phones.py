@@ -33,7 +33,7 @@ def test_a_page_fits_a_phone_shows_its_focus_and_loads_under_2_mb(visit, pattern
     page = visit(pattern, color_scheme="dark", **PHONE)
     wait_for_charts(page)
     stops, unseen = tab_stops(page)
-    assert stops >= 3
+    assert stops >= 5
     assert unseen == []
     page.evaluate("document.querySelectorAll('details').forEach((fold) => (fold.open = true))")
     page.wait_for_function("document.documentElement.scrollWidth === 375")
@@ -179,11 +179,15 @@ def test_every_term_has_a_definition_whose_link_leads_to_a_heading(built):
     assert set(re.findall(r'EB\.term\("([^"]+)"', scripts)) <= terms.keys()
 
 
-def test_the_skip_link_and_a_phones_menu_work_by_keyboard(visit):
+def test_the_skip_link_leads_to_the_content(visit):
     page = visit("manual/method.html", **PHONE)
     for key in ("Tab", "Enter", "Tab"):
         page.keyboard.press(key)
     expect(page.locator(".md-content :focus")).to_have_count(1)
+
+
+def test_a_phones_menu_works_by_keyboard(visit):
+    page = visit("manual/method.html", **PHONE)
     button = page.get_by_role("button", name="Menu")
     button.press("Enter")
     expect(page.locator(".md-sidebar--primary :focus")).to_be_in_viewport()
@@ -191,7 +195,7 @@ def test_the_skip_link_and_a_phones_menu_work_by_keyboard(visit):
     expect(button).to_be_focused()
     expect(button).to_have_attribute("aria-expanded", "false")
     button.press("Space")
-    assert tab_stops(page)[1] == []
+    assert tab_stops(page, most=80)[1] == []
 
 
 @pytest.mark.parametrize("key", ["Tab", "Shift+Tab"])

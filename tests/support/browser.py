@@ -21,37 +21,39 @@ def scrollers(page):
       .map((box) => box.outerHTML.slice(0, 120))""")
 
 
-# Notes each Tab stop as the key comes up, by when the browser has scrolled to it.
-_WATCH_TAB_STOPS = """() => {
-  window.stops = { seen: new Set(), unseen: [], done: false };
-  document.addEventListener("keyup", (event) => {
-    const focused = document.activeElement;
-    if (event.key !== "Tab" || stops.done) return;
-    stops.done = focused === document.body || stops.seen.has(focused);
-    if (stops.done) return;
-    stops.seen.add(focused);
-    // The theme's switch of colours is a radio button of no size, with a label that stands for it.
-    const shown = focused.matches(".md-option") ? focused.form.querySelector("label:not([hidden])") : focused;
-    const onTop = [...shown.getClientRects()].some((box) => {
-      const middle = (Math.max(box.top, 0) + Math.min(box.bottom, innerHeight)) / 2;
-      return shown.contains(document.elementFromPoint(box.left + box.width / 2, middle));
-    });
-    const marked = getComputedStyle(shown).outlineStyle !== "none";
-    if (!(onTop && marked && shown.checkVisibility({ opacityProperty: true }))) {
-      stops.unseen.push(focused.outerHTML.slice(0, 120));
-    }
-  }, true);
+# Says whether the focus shows, or null once it is back at an earlier stop. The theme moves its sidebars a few frames
+# after a scroll, so a stop gets some frames to come into sight.
+_FOCUS_SHOWS = """async (seen) => {
+  const focused = document.activeElement;
+  if (focused === document.body) return { shows: true };
+  if (seen.has(focused)) return null;
+  seen.add(focused);
+  // The theme's switch of colours is a radio button of no size, with a label that stands for it.
+  const shown = focused.matches(".md-option") ? focused.form.querySelector("label:not([hidden])") : focused;
+  const isOnTop = (box) => {
+    const middle = (Math.max(box.top, 0) + Math.min(box.bottom, innerHeight)) / 2;
+    return shown.contains(document.elementFromPoint(box.left + box.width / 2, middle));
+  };
+  for (let frame = 0; frame < 30; frame++) {
+    const marked = getComputedStyle(shown).outlineStyle !== "none" && shown.checkVisibility({ opacityProperty: true });
+    if (marked && [...shown.getClientRects()].some(isOnTop)) return { shows: true };
+    await new Promise(requestAnimationFrame);
+  }
+  return { shows: false, html: focused.outerHTML.slice(0, 120) };
 }"""
 
 
-def tab_stops(page, key="Tab", most=60):
-    """Presses the key until the page ends, or `most` times. Returns the number of stops, and those that did not show.
+def tab_stops(page, key="Tab", most=50):
+    """Presses the key once round the page, or `most` times. Returns the number of stops, and those that did not show.
 
     Open the page with `reduced_motion="reduce"`, so that nothing is still fading in.
     """
-    page.evaluate(_WATCH_TAB_STOPS)
-    for pressed in range(1, most + 1):
+    seen, unseen = page.evaluate_handle("new Set()"), []
+    for _ in range(most):
         page.keyboard.press(key)
-        if pressed % 10 == 0 and page.evaluate("stops.done"):
+        stop = seen.evaluate(_FOCUS_SHOWS)
+        if stop is None:
             break
-    return page.evaluate("[stops.seen.size, stops.unseen]")
+        if not stop["shows"]:
+            unseen.append(stop["html"])
+    return seen.evaluate("(seen) => seen.size"), unseen
