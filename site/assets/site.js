@@ -225,13 +225,14 @@ EB.term = (name, text = name) => EB.element("button", { type: "button", class: "
   }
 
   function sizeInCard(cell, label = "") {
+    if (cell.querySelector(".bar")) return "single"; // Bars can be compared only in fields of one width.
     if (cell.matches(".wide") || cell.querySelector("div, ul, pre")) return "line";
     const notes = [...cell.querySelectorAll("small")].map((note) => note.textContent.length);
     const text = cell.textContent.trim().length - notes.reduce((sum, length) => sum + length, 0);
     const longest = Math.max(text, ...notes.map((length) => length * 0.8));
     if (!longest && !cell.querySelector("svg, img, input, i")) return "empty";
     if (longest > 1.9 * LETTERS_IN_A_FIELD) return "line";
-    return Math.max(longest, label.length * 0.8) > LETTERS_IN_A_FIELD ? "double" : "single";
+    return Math.max(longest, label.length * 0.55) > LETTERS_IN_A_FIELD ? "double" : "single";
   }
 
   // Some browsers forget that a table is one once it is laid out as cards, so its parts state their roles.
@@ -308,9 +309,9 @@ EB.term = (name, text = name) => EB.element("button", { type: "button", class: "
       else heading.removeAttribute("aria-sort");
     });
     table.classList.toggle("sorted", column >= 0);
-    if (wanted === view.order) return;
-    view.order = wanted;
-    table.tBodies[0].append(...(column < 0 ? original : sorted(original, column, descending)));
+    const rows = column < 0 ? original : sorted(original, column, descending);
+    const present = rowsOf(table);
+    if (rows.some((row, index) => row !== present[index])) table.tBodies[0].append(...rows);
   }
 
   // A row matches if each word is in its text, or in its `data-search`.
@@ -375,7 +376,6 @@ EB.term = (name, text = name) => EB.element("button", { type: "button", class: "
 
   function addSorting(view) {
     view.columns = unique(view.labels.map(slug));
-    view.order = "";
     headingsOf(view.table).forEach((heading, index) => {
       if (!view.labels[index]) return;
       const marks = takeExplanations(heading);
@@ -467,7 +467,7 @@ EB.term = (name, text = name) => EB.element("button", { type: "button", class: "
     return table;
   };
 
-  // Call this after hiding or showing rows.
+  // Call this after hiding or showing rows, or changing their figures.
   EB.refreshTables = () => {
     forgetRemovedTables();
     views.forEach(show);

@@ -91,6 +91,8 @@ def test_a_scripts_table_stacks_and_its_first_rows_follow_its_order(visit):
     expect(made.locator("table")).to_have_css("display", "block")
     made.get_by_role("button", name="b", exact=True).dblclick()
     expect(firsts).to_have_text(["3,000,000", "2,000,000"])
+    made.locator("td:nth-child(2)").first.evaluate("(cell) => { cell.textContent = '2,000'; EB.refreshTables(); }")
+    expect(firsts).to_have_text(["2,000,000", "1,000,000"])
     made.get_by_role("button", name="Show all 3").press("Enter")
     expect(rows_of(page, "Made").last).to_be_focused()
     assert page.url.endswith("?sort-made=-b&all-made=1")
