@@ -159,3 +159,9 @@ def test_bad_input_gets_a_remedy(choose, arguments, remedy):
     status, _, errors = choose(*arguments)
     assert status == 2
     assert remedy in errors
+
+
+def test_named_runs_of_another_model_are_said_to_be_so(capsys):
+    question = ["--model", "llama-3.1-8b", "--workload", "chat", "--rate", "1"]
+    status, _, errors = invoke(capsys, "choose", "smollm2-135m/cpu/llamacpp", *question)
+    assert (status, "--model llama-3.1-8b: the named runs are of smollm2-135m." in errors) == (1, True)

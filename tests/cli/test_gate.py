@@ -51,7 +51,7 @@ def gate(tmp_path, capsys):
         (STEADY * 0.8, 1, "is +25.0% (95% interval +23.6% to +26.4%)"),
         (STEADY * 0.97, 0, "The gate passes: A is at most 5% slower"),
         (STEADY * 2, 0, "The gate passes: A is at most 5% slower"),
-        (STEADY * 0.948, 0, "passes, but 1 of 1 points are too close to call"),
+        (STEADY * 0.948, 0, "passes, but 1 of 1 points is too close to call"),
     ],
 )
 def test_only_a_slow_down_that_is_shown_fails(gate, speeds, status, words):

@@ -254,6 +254,11 @@ class TestInABrowser:
         expect(page.locator(where)).to_be_hidden()
         expect(page.locator("#best")).to_contain_text("ours on L40S")
 
+    def test_what_a_social_site_adds_to_a_link_changes_nothing(self, visit, home):
+        page = visit("index.html", "?gpu=l40s&model=ours&utm_source=news&fbclid=1", site=home)
+        expect(page.locator("#best")).to_contain_text("ours on L40S")
+        expect(page.locator("#address-note")).to_have_count(0)
+
     def test_all_the_evidence_is_readable_without_javascript(self, visit, home, view):
         page = visit("index.html", site=home, java_script_enabled=False)
         page.locator("#rest summary").click()

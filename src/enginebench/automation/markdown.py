@@ -37,7 +37,3 @@ def document(blocks: Iterable[str], limit: int) -> str:
         kept.append(block)
         limit -= len(block) + 2
     return "\n\n".join(kept) + "\n"
-
-
-def counted(number: int, noun: str) -> str:
-    return f"1 {noun}" if number == 1 else f"{number} {noun}s"

@@ -14,7 +14,7 @@ from enginebench.automation.collect.artifacts import Collected, inspect
 from enginebench.automation.collect.verdicts import conclusion, judge_change, report_blocks
 from enginebench.automation.git import Git
 from enginebench.automation.github import Repository, add_summary, event, set_output
-from enginebench.automation.markdown import COMMENT_CHARACTERS, SUMMARY_CHARACTERS, code, counted, document
+from enginebench.automation.markdown import COMMENT_CHARACTERS, SUMMARY_CHARACTERS, code, document
 from enginebench.automation.plan.changes import apply, difference, proposed_by
 from enginebench.automation.plan.planner import plan_change, plan_outstanding, plan_working_tree
 from enginebench.automation.plan.schema import Plan, digest_of, read_plan
@@ -27,6 +27,7 @@ from enginebench.results.batches import Measurement
 from enginebench.results.schema import Run
 from enginebench.results.store import ResultStore, write_run
 from enginebench.text import Say
+from enginebench.text.numbers import counted
 
 COMMAND = "/benchmark"
 MAX_REFUSALS = 20

@@ -58,6 +58,9 @@ def choose_setup(
     measured, recipes = offers(dataset.curves, [latency.percentile]), catalogue.recipes.values()
     unusable, known = unusable_points(dataset), known_names(context.root, dataset.runs, recipes)
     require_known("--model", model, known.models)
+    named_models = sorted({row.base_model for row in dataset.rows if row.base_model})
+    if ids and named_models and model not in named_models:
+        context.warn(f"--model {model}: the named runs are of {', '.join(named_models)}.")
     require_known("--hardware", hardware, known.hardware)
     require_known("--current", current, known.engines)
     scenario = find_scenario(measured, model, workload, known.workloads | own_workloads(model, recipes, unusable))

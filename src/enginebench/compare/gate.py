@@ -86,7 +86,8 @@ class Gate:
         if objection := self.objection(duel):
             ending = f"The gate fails: {objection}."
         elif close:
-            ending = f"The gate passes, but {close} of {len(duel.verdicts)} points are too close to call."
+            verb = "is" if close == 1 else "are"
+            ending = f"The gate passes, but {close} of {len(duel.verdicts)} points {verb} too close to call."
         else:
             ending = f"The gate passes: A is at most {self.percent:g}% slower than B at every point compared."
         return "\n".join([f"Gate at {self.percent:g}% slower:", *lines, wrapped(ending)])

@@ -75,7 +75,7 @@ class Verdict:
 
     def sentence(self, first: str, second: str) -> str:
         if self.ratio is None:
-            return f"No verdict between {first} and {second}: {self.obstacle}."
+            return f"No verdict between {first} and {second} at {self.first.load}: {self.obstacle}."
         caveat = ""
         if confounder := self.confounder:
             first, second = f"{first} ({confounder.first})", f"{second} ({confounder.second})"

@@ -17,6 +17,7 @@ from enginebench.compare.setup import engine_title, format_title
 from enginebench.report import links
 from enginebench.results import effective
 from enginebench.results.flags import FLAGS
+from enginebench.text.numbers import counted
 
 # A character reference means the same in Markdown, HTML, XML and a quoted YAML title, and is markup in none.
 _REFERENCES = {
@@ -31,10 +32,6 @@ def literal(value: Any) -> Markup:
         return value
     text = "–" if value is None else str(value)
     return Markup(text.translate(_REFERENCES) if _SPECIAL.search(text) else text)
-
-
-def _count(number: int, noun: str) -> str:
-    return f"1 {noun}" if number == 1 else f"{number:,} {noun}s"
 
 
 class Bulk:
@@ -84,7 +81,7 @@ def environment(folders: Sequence[Path], bulk: Bulk) -> Environment:
         engine=engine_title,
         weights=format_title,
         significant=significant,
-        count=_count,
+        count=counted,
         sentence_case=lambda text: text[:1].upper() + text[1:],
         dollars=lambda amount: f"${amount:,.3f}".removesuffix("0"),
         bulk=bulk.set_aside,

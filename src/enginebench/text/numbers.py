@@ -99,3 +99,8 @@ def quantity(value: object, *, whole: bool = False) -> float | None:
 def duration(seconds: float) -> str:
     """An estimated time, as "12 min" or "2.5 h"."""
     return f"{max(round(seconds / 60), 1)} min" if seconds < 5400 else f"{seconds / 3600:.1f} h"
+
+
+def counted(number: int, noun: str) -> str:
+    """As in "1 run" and "1,200 runs"."""
+    return f"1 {noun}" if number == 1 else f"{number:,} {noun}s"

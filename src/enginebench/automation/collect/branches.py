@@ -14,7 +14,6 @@ from pydantic import ValidationError
 from enginebench.automation.collect.artifacts import MAX_RUN_BYTES
 from enginebench.automation.git import Git, Protected
 from enginebench.automation.github import ApiError, Repository
-from enginebench.automation.markdown import counted
 from enginebench.checks.loading import load_recipe
 from enginebench.errors import BadInput
 from enginebench.measure.estimate import blank_points
@@ -22,6 +21,7 @@ from enginebench.recipe.root import Root, inside
 from enginebench.results.schema import Run
 from enginebench.results.store import RUN_FILE, dumps, run_folder, write_run
 from enginebench.text import Say
+from enginebench.text.numbers import counted
 
 WAITING = "enginebench/results"
 HELD = "enginebench/pull-"

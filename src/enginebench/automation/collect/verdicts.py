@@ -6,7 +6,7 @@ from typing import Literal, get_args
 
 from enginebench.automation.collect.quality import quality_findings, scored_change
 from enginebench.automation.github import State
-from enginebench.automation.markdown import code, counted
+from enginebench.automation.markdown import code
 from enginebench.automation.plan.schema import ChangedRecipe, Plan
 from enginebench.automation.plan.text import left_blocks
 from enginebench.compare.analysis import Analysis, Study
@@ -20,6 +20,7 @@ from enginebench.compare.verdicts import Verdict, compare_rows, why_not_valid
 from enginebench.results.batches import load_key, power_limits_w
 from enginebench.results.flags import FLAGS, HOST_FAULTS
 from enginebench.results.schema import Run
+from enginebench.text.numbers import counted
 from enginebench.text.tables import markdown_table
 
 # These speak of the host or of the client, so they are a reason to run again and not a fault of the change.

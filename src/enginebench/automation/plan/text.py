@@ -3,9 +3,9 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
-from enginebench.automation.markdown import code, counted, fenced
+from enginebench.automation.markdown import code, fenced
 from enginebench.automation.plan.schema import Plan
-from enginebench.text.numbers import duration
+from enginebench.text.numbers import counted, duration
 from enginebench.text.tables import markdown_table
 
 _LEFT = {

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 
-from enginebench.automation.markdown import code, counted
+from enginebench.automation.markdown import code
 from enginebench.automation.submissions.checks import Checked
 from enginebench.automation.submissions.privacy import WITHHELD
 from enginebench.automation.submissions.upstream import ByHand
@@ -12,6 +12,7 @@ from enginebench.compare.text import describe
 from enginebench.compare.verdicts import why_not_valid
 from enginebench.results.retractions import Retractions
 from enginebench.text.decoding import decode
+from enginebench.text.numbers import counted
 from enginebench.text.shell import command_line
 from enginebench.text.tables import printable
 

@@ -10,9 +10,9 @@ from enginebench.compare.metrics import Observations
 from enginebench.compare.public.comparisons import Credit, LoadResults, PublicComparison, PublicResult
 from enginebench.compare.public.tally import CLOSE
 from enginebench.compare.setup import engine_title
-from enginebench.importers.public.layouts import counted
 from enginebench.importers.public.reading import PublicRun
 from enginebench.results.identity import digest
+from enginebench.text.numbers import counted
 
 FP4_FORMATS = ("nvfp4", "mxfp4")
 MAX_ID_CHARACTERS = 90

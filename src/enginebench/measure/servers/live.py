@@ -19,6 +19,7 @@ from enginebench.recipe.request import template_variables
 from enginebench.recipe.schema import Limits
 from enginebench.recipe.workload import Workload
 from enginebench.text import Say
+from enginebench.text.numbers import counted
 
 WATCH_EVERY_S = 0.5
 
@@ -93,7 +94,7 @@ class Live:
                 self.watch_caps()
                 watched = self.clock()
             if self.clock() > reported + HEARTBEAT_S:
-                self.say(f"  {what}: {done} requests so far")
+                self.say(f"  {what}: {counted(done, 'request')} so far")
                 reported = self.clock()
             return until is not None and until(progress)
 

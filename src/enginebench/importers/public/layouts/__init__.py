@@ -81,9 +81,5 @@ def with_failures(result: Result, sent: int | None) -> Result:
     return replace(result, repeat=result.repeat.model_copy(update={"requests_failed": sent - ok}))
 
 
-def counted(number: int, noun: str) -> str:
-    return f"1 {noun}" if number == 1 else f"{number:,} {noun}s"
-
-
 def in_and_out(input_tokens: int | str, output_tokens: int | str) -> str:
     return f"{int(input_tokens):,} tokens in, {int(output_tokens):,} out"

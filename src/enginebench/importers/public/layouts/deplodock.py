@@ -10,12 +10,12 @@ from enginebench.importers.public.labels import ResultLabels
 from enginebench.importers.public.layouts import (
     PublicFile,
     SourceResult,
-    counted,
     in_and_out,
     only_result,
     with_failures,
 )
 from enginebench.importers.records import yaml_document
+from enginebench.text.numbers import counted
 
 FLOATING_TAG = "An image had a floating tag, so its engine's version is unknown."
 

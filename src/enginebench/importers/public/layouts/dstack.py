@@ -6,7 +6,8 @@ from dataclasses import replace
 
 from enginebench.errors import BadInput
 from enginebench.importers.public.labels import ResultLabels
-from enginebench.importers.public.layouts import PublicFile, SourceResult, counted, plain, results_in
+from enginebench.importers.public.layouts import PublicFile, SourceResult, plain, results_in
+from enginebench.text.numbers import counted
 
 # Each series of a log begins with the sizes of its batches, and the length of its prompts if they have one.
 _SERIES = re.compile(

@@ -15,12 +15,12 @@ from enginebench.importers.public.labels import ResultLabels, base_model
 from enginebench.importers.public.layouts import (
     PublicFile,
     SourceResult,
-    counted,
     in_and_out,
     only_result,
     with_failures,
 )
 from enginebench.importers.public.layouts.gpustack_page import Block, Page
+from enginebench.text.numbers import counted
 
 MISPASTED = "The page's command does not fit this section, so the command and the weights are unknown."
 THROUGHPUT_ONLY = "The client's latencies are implausible, so only its throughput is taken."
