@@ -4,7 +4,7 @@ import pytest
 
 from enginebench.compare.dataset import digest_runs
 from enginebench.compare.history import history
-from enginebench.report.views.history_page import Record
+from enginebench.report.views.history_page import RecipeHistory
 from enginebench.results.retractions import Retractions
 from enginebench.results.schema import Failure
 from tests.report.test_build import Page
@@ -51,7 +51,7 @@ def feed_links(feed):
 
 
 def record_of(runs):
-    return Record.of(history(digest_runs(runs, Retractions(), {}).rows))
+    return RecipeHistory.of(history(digest_runs(runs, Retractions(), {}).rows))
 
 
 @pytest.mark.parametrize(
