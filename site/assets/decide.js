@@ -220,6 +220,15 @@
   const workloadOf = (question) => question.scenario.split(":")[0];
   const runCommand = (...words) => EB.shell(["enginebench", "run", ...words, "starts=3"]);
 
+  // The overrides with which today's recipe starts the offer's set-up.
+  function sameSetup(offer, runnable) {
+    const overrides = [...offer.part_overrides, ...offer.overrides];
+    const keys = overrides.map((text) => text.replace(/^\++/, "").split("=")[0]);
+    if (keys.includes("engine.version") || offer.version === null || runnable.version === null) return overrides;
+    const mayDiffer = offer.version !== runnable.version || keys.includes("engine");
+    return mayDiffer ? [...overrides, `engine.version=${offer.version}`] : overrides;
+  }
+
   function openLoopSearch(question, { best }, rules) {
     const first = Math.max(best?.sizing.request_s ?? rules.first_request_s, rules.least_request_s);
     const key = `workloads.${workloadOf(question)}`;
@@ -240,7 +249,7 @@
       const runnable = runnableOf(answer.best);
       if (runnable) {
         const selected = runnable.unselectable.includes(workload) ? [] : selection;
-        const same = [...offer.part_overrides, ...offer.overrides, ...selected, ...offer.traffic_overrides];
+        const same = [...sameSetup(offer, runnable), ...selected, ...offer.traffic_overrides];
         return runCommand(offer.recipe, ...same, ...search);
       }
     } else if (!rules.open_advice.includes(answer.advice) || answer.options.every(runnableOf)) {
@@ -271,7 +280,10 @@
       ? contest(possible, question, answer)
       : preferring(possible, (each) => each.workloads.includes(workloadOf(question)));
     const search = openLoopSearch(question, answer, rules);
-    const selection = (each) => each.selections[question.scenario];
+    const selection = (each) => {
+      const compared = [answer.best, answer.rival].find((option) => option?.offer.recipe === each.recipe);
+      return [...(compared ? sameSetup(compared.offer, each) : []), ...each.selections[question.scenario]];
+    };
     const groups = EB.groupBy(found, (each) => JSON.stringify([each.hardware, selection(each)]));
     return [...groups.values()].map((rivals) => {
       return runCommand(...rivals.map((each) => each.recipe), ...selection(rivals[0]), ...search);

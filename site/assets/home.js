@@ -56,7 +56,9 @@
     byId("nothing-for").textContent = model ? `for ${model} ${where}` : where;
     const measured = picks.points.find(([card, name]) => suits({ cards: [card], model: name }, { gpu, model }));
     byId("points").hidden = !measured;
-    if (measured) byId("points").querySelector("a").search = new URLSearchParams({ model: measured[1] });
+    if (!measured) return;
+    const view = gpu ? { model: measured[1], hardware: measured[2] } : { model: measured[1] };
+    byId("points").querySelector("a").search = new URLSearchParams(view);
   }
 
   // One answer must not pass for all, least of all where others have another leader.
@@ -88,11 +90,14 @@
     return best;
   }
 
-  // A command for the answer's own model and hardware, else for the pick, else for one card of the picked kind.
+  // The command that measures the answer itself. Else one for its model, for the pick, or for one such card.
   function showCommand(pick, best) {
-    const suited = offers.filter((offer) => suits(offer, pick));
-    const exact = suited.find((offer) => offer.model === best?.model && offer.hardware === best?.hardware) ?? suited[0];
-    const sameCard = offers.find((offer) => offer.cards.includes(pick.gpu) && offer.count === "1");
+    const general = offers.filter((offer) => !offer.runs);
+    const suited = general.filter((offer) => suits(offer, pick));
+    const sameModel = suited.filter((offer) => offer.model === best?.model);
+    const exact = offers.find((offer) => offer.page && offer.page === best?.page)
+      ?? sameModel.find((offer) => offer.hardware === best.hardware) ?? sameModel[0] ?? suited[0];
+    const sameCard = general.find((offer) => offer.cards.includes(pick.gpu) && offer.count === "1");
     const lastResort = byId(!pick.gpu || picks.nvidia.includes(pick.gpu) ? "demo-gpu" : "doctor");
     const shown = (exact ?? sameCard)?.element ?? lastResort;
     for (const element of byId("run").querySelectorAll(".offer")) element.hidden = element !== shown;

@@ -1,4 +1,4 @@
-// Small things on every page: the menu by keyboard, blocks of code, ages, and links into a fold.
+// Small things on every page: the menu by keyboard, blocks of code, ages, and folds.
 "use strict";
 
 // On a narrow screen the theme's menu is a drawer, whose switches are labels that no keyboard can reach.
@@ -59,6 +59,31 @@ function revealTarget() {
   }
 }
 
+// The address lists the open folds by their numbers on the page. Opening one is no step for Back.
+function keepFoldsInAddress() {
+  const folds = [...document.querySelectorAll(".md-content details")];
+  if (!folds.length) return;
+  const openNow = () => folds.flatMap((fold, index) => (fold.open ? [index + 1] : [])).join("-");
+  const usual = openNow();
+
+  function show({ open = usual }) {
+    const numbers = open.split("-").filter(Boolean);
+    const unknown = numbers.find((number) => !/^[1-9][0-9]*$/.test(number) || number > folds.length);
+    EB.address.complain("open", unknown && `The address opens section “${unknown}”, which this page does not have.`);
+    folds.forEach((fold, index) => (fold.open = numbers.includes(`${index + 1}`)));
+  }
+
+  for (const fold of folds) {
+    // A click comes before the fold changes. Unlike `toggle`, it is never a script's doing.
+    fold.querySelector("summary")?.addEventListener("click", () => setTimeout(() => {
+      EB.address.replace({ open: openNow() === usual ? null : openNow() });
+    }));
+  }
+  EB.address.claim("open");
+  EB.address.watch(show);
+}
+
+keepFoldsInAddress();
 document.querySelectorAll("#__drawer").forEach(makeMenuUsableByKeyboard);
 document.querySelectorAll("pre:not(.command) > code").forEach(keepColumns);
 document.querySelectorAll("[data-age]").forEach(showAge);

@@ -6,6 +6,7 @@
   const FIRST = 5; // The entries of each kind that are shown until one asks for all.
   const MAX_LETTERS = 200;
   const EXCERPT_LETTERS = 200;
+  const LINKING_WORDS = ["vs", "versus", "or", "and", "on", "for", "with", "the", "a"]; // "vllm vs sglang on h100".
   const root = document.getElementById("finder");
   const input = root.querySelector("input");
   const status = root.querySelector('[role="status"]');
@@ -74,7 +75,9 @@
   }
 
   async function search(query, turn) {
-    const terms = query.split(/\s+/).map(spaced).filter((term) => term.trim());
+    const words = query.split(/\s+/).map(spaced).filter((word) => word.trim());
+    const telling = words.filter((word) => !LINKING_WORDS.includes(word.trim()));
+    const terms = telling.length ? telling : words;
     if (query.length > MAX_LETTERS) return show(`A search has at most ${MAX_LETTERS} characters.`);
     if (!terms.length) return show("Type letters or digits to search the comparisons, the recipes and the manual.");
     entries ??= (await EB.load(INDEX)).map(prepared);

@@ -75,16 +75,27 @@ EB.address = (() => {
 
   const read = () => Object.fromEntries(new URLSearchParams(location.search));
 
-  // Merges `changes` into the query; null removes a name. Each change is a step for Back, but what is typed in one
-  // field, named by `typing`, is a single step.
-  function write(changes, typing = null) {
+  // The address with `changes` merged into its query; null removes a name. Null if nothing would change.
+  function changed(changes) {
     const entries = Object.entries({ ...read(), ...changes }).filter(([, value]) => value !== null);
     const query = new URLSearchParams(entries).toString();
-    if (query === new URLSearchParams(location.search).toString()) return;
-    const address = `${location.pathname}${query && "?"}${query}${location.hash}`;
+    if (query === new URLSearchParams(location.search).toString()) return null;
+    return `${location.pathname}${query && "?"}${query}${location.hash}`;
+  }
+
+  // Each change is a step for Back, but what is typed in one field, named by `typing`, is a single step.
+  function write(changes, typing = null) {
+    const address = changed(changes);
+    if (!address) return;
     if (typing && typing === typedIn) history.replaceState(null, "", address);
     else history.pushState(null, "", address);
     typedIn = typing;
+    checkNames();
+  }
+
+  // For a change that is no step for Back.
+  function replace(changes) {
+    history.replaceState(null, "", changed(changes));
     checkNames();
   }
 
@@ -135,5 +146,5 @@ EB.address = (() => {
     watch(checkNames);
   });
 
-  return { read, write, watch, claim, isClaimed, complain };
+  return { read, write, replace, watch, claim, isClaimed, complain };
 })();

@@ -74,6 +74,7 @@
   }
 
   function sortKey(cell) {
+    if (cell?.dataset.sort !== undefined) return cell.dataset.sort ? Number(cell.dataset.sort) : null;
     const text = cell?.textContent.trim() ?? "";
     if (text === "–" || text === "") return null;
     if (!cell.classList.contains("num")) return text;

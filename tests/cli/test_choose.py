@@ -125,8 +125,11 @@ def test_a_command_keeps_the_release_and_the_traffic_that_were_measured(choose, 
         tmp_path / "results",
         curve("vllm", {32: (100, 10)}, subject=LLAMA, version="2.0", batch="2", overrides=overrides),
     )
-    (recipe,) = passing_recipes(Root.find(tmp_path), json.loads(choose("--json")[1])["open_loop_run"])
-    assert (recipe.engine.version, recipe.workloads["chat"].output_tokens) == ("0.6.3", 50)
+    command = json.loads(choose("--json")[1])["open_loop_run"]
+    (recipe,) = passing_recipes(Root.find(tmp_path), command)
+    # The run's own version counts, whatever the engine's file says today.
+    assert (recipe.engine.version, recipe.workloads["chat"].output_tokens) == ("2.0", 50)
+    assert "engine=vllm-0.6.3" in command
 
 
 def test_an_endpoint_with_too_few_requests_is_told_what_sends_enough(choose, tmp_path):

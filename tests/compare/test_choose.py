@@ -313,6 +313,21 @@ def test_the_settling_runs_measure_the_current_engine_wherever_it_keeps_the_answ
     assert [[w.removeprefix("llama/") for w in command.split() if "/" in w] for command in commands] == expected
 
 
+def test_the_printed_runs_keep_the_version_and_overrides_of_the_compared_set_ups():
+    runs = closed_curve("sglang", {32: (60, 100)}, version="0.5", overrides=["settings.kv_type=fp8"])
+    runs += closed_curve("vllm", {8: (10, 100)}, version="0.9")
+    question = Question("llama", "chat", CHAT, 100, {"h100": 2}, "vllm")
+    answer = choose(offers_of(runs, [99]), question)
+    possible = [
+        Runnable("llama", "h100", engine, f"llama/h100/{engine}", ("chat",), {"chat": ()}, version="0.9")
+        for engine in ("sglang", "vllm")
+    ]
+    winner = "enginebench run llama/h100/sglang settings.kv_type=fp8 engine.version=0.5"
+    set_ups = [command.partition(" workloads.")[0] for command in settling_runs(possible, question, answer)]
+    assert set_ups == [winner, "enginebench run llama/h100/vllm"]
+    assert open_loop_run(possible, question, answer).startswith(f"{winner} 'workloads=[chat]'")
+
+
 def test_the_other_answers():
     assert ask([]).advice == "unmeasured"
     assert ask(curve("vllm", {8: (5, 900)})).advice == "unmet"

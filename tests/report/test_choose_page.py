@@ -11,7 +11,8 @@ import pytest
 from playwright.sync_api import expect
 
 from enginebench.compare.analysis import load_analysis
-from enginebench.compare.choose.decision import BASES, Question, choose, open_loop_run
+from enginebench.compare.choose.decision import BASES, Question, choose, open_loop_run, settling_runs
+from enginebench.compare.choose.offers import Runnable
 from enginebench.compare.choose.text import advice, provisional_note
 from enginebench.compare.dataset import load_dataset
 from enginebench.recipe.workload import Target
@@ -168,6 +169,10 @@ def contests():
 
 def test_the_page_decides_and_words_as_python_does_on_random_curves(open_choose):
     cases, expected, doubts = [], [], set()
+    possible = [  # SGLang's recipe has moved on from the version that was measured.
+        Runnable("llama", "h100", engine, f"llama/h100/{engine}", ("chat",), {"chat": ()}, version=version)
+        for engine, version in (("vllm", "1.0"), ("sglang", "2.0"))
+    ]
     for runs, target in contests():
         found = offers_of(runs, [target.percentile])
         question = Question("llama", "chat", target, 200, {"h100": 2}, "vllm")
@@ -179,16 +184,19 @@ def test_the_page_decides_and_words_as_python_does_on_random_curves(open_choose)
             for o in answer.options
         ]
         sentences = [advice(question, answer), provisional_note(question, answer)]
-        expected.append([*sentences, answer.least_saving, open_loop_run([], question, answer), options])
-    decide = """(cases) => JSON.parse(cases).map(([offers, question]) => {
+        commands = [open_loop_run(possible, question, answer), settling_runs(possible, question, answer)]
+        expected.append([*sentences, answer.least_saving, open_loop_run([], question, answer), *commands, options])
+    decide = """([cases, runnables]) => JSON.parse(cases).map(([offers, question]) => {
       const rules = EB.embedded(document.getElementById("chooser"));
       const words = EB.chooseWords(rules);
       const answer = EB.choose(offers, question, rules);
       const options = answer.options.map((o) => [o.offer.label, o.replicas, o.most, o.obstacle, o.outvoted]);
       const sentences = [words.advice(question, answer), words.provisionalNote(question, answer)];
-      return [...sentences, answer.least, EB.openLoopRun(question, answer, rules), options];
+      const commands = [EB.openLoopRun, EB.settlingRuns].map((find) => find(question, answer, { ...rules, runnables }));
+      return [...sentences, answer.least, EB.openLoopRun(question, answer, rules), ...commands, options];
     })"""
-    assert open_choose("").evaluate(decide, json.dumps(cases)) == expected
+    assert open_choose("").evaluate(decide, [json.dumps(cases), list(map(asdict, possible))]) == expected
+    assert "engine.version=1.0" in str(expected)
     assert doubts == {None, "unbounded", "bracket", "small", "noisy"}
 
 

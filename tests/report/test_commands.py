@@ -7,6 +7,7 @@ from functools import cache
 from pathlib import Path
 
 import pytest
+from playwright.sync_api import expect
 
 from enginebench.checks.loading import load_recipe
 from enginebench.launch.machine import Machine
@@ -349,6 +350,21 @@ def test_the_filter_finds_a_hub_name_a_format_and_an_engines_title(moved, visit,
     page.locator("input.filter").fill(words)
     page.get_by_role("link", name="qwen3-8b/4xh100/vllm-round-robin", exact=True).wait_for(state="hidden")
     assert page.get_by_role("link", name=found, exact=True).is_visible()
+
+
+@pytest.mark.real
+@pytest.mark.parametrize(
+    ("pick", "words"),
+    [
+        ("gpu=h100&model=gpt-oss-20b", ("h100/vllm gpt-oss-20b/h100/trtllm gpt-oss-20b/h100/sglang starts=3",)),
+        ("gpu=rtxpro6000&model=qwen3-coder-next", ("enginebench run qwen3-coder-next/",)),
+        ("gpu=h100&model=llama-3.1-8b", ("enginebench verify", "--workload chat")),
+    ],
+)
+def test_homes_command_measures_what_its_answer_shows(moved, visit, pick, words):
+    command = visit("index.html", f"?{pick}", site=moved).locator(".offer:visible code").last
+    for word in words:
+        expect(command).to_contain_text(word)
 
 
 def test_a_recipes_page_has_the_engines_command_of_today_and_those_that_were_run(built):

@@ -1,5 +1,6 @@
 """The first page: the best evidence for a pick, and the command that goes with it."""
 
+import re
 import shlex
 import shutil
 from dataclasses import replace
@@ -14,6 +15,7 @@ from enginebench.report.build import build_site
 from enginebench.report.home.cards import Cards
 from enginebench.report.home.evidence import best_of_each_place
 from enginebench.report.home.page import home_view
+from enginebench.report.repeat import Repeater
 from enginebench.report.site import Site
 from enginebench.report.views.coverage_page import open_comparisons
 from enginebench.results.schema import Failure, Submission
@@ -73,7 +75,7 @@ def home(tmp_path_factory):
 @pytest.fixture(scope="module")
 def view(home):
     site = Site.gather(home.root, home.root.results, None)
-    return home_view(site, open_comparisons(site))
+    return home_view(site, open_comparisons(site), Repeater(site.root, {}))
 
 
 def answer_for(view, model):
@@ -133,7 +135,7 @@ def test_others_get_ratios_and_no_verdict(view):
         "qwen3-14b": "In vLLM 0.1 at 1 users, NVFP4 gave 3.00× the output throughput of BF16, and 0.90× that of FP8.",
     }
     llama = next(answer for answer in view["answers"] if answer.model == "llama-3.1-8b")
-    assert llama.caveats == ["The order changes with the load: of 2 loads, SGLang led at 1, vLLM led at 1."]
+    assert llama.caveats == ["The order changes with the load: SGLang led in 1, vLLM led in 1 of the 2 loads."]
 
 
 def test_a_cpu_result_is_no_evidence_but_has_a_link(home, view):
@@ -171,7 +173,7 @@ def test_the_command_line_accepts_every_command_that_home_can_show(tmp_path, cap
     root = Root.find(tmp_path)
     root.results.mkdir()
     site = Site.gather(root, root.results, None)
-    offers = home_view(site, open_comparisons(site))["offers"]
+    offers = home_view(site, open_comparisons(site), Repeater(site.root, {}))["offers"]
     results = [way.result for page in site.public for way in page.remeasure.ways]
     weights = {result.weights: result.precision for result in results if result.weights}
     steps = [offer.command.split(" && ") for offer in offers]
@@ -258,6 +260,14 @@ class TestInABrowser:
         page = visit("index.html", "?gpu=l40s&model=ours&utm_source=news&fbclid=1", site=home)
         expect(page.locator("#best")).to_contain_text("ours on L40S")
         expect(page.locator("#address-note")).to_have_count(0)
+
+    def test_back_restores_an_open_fold(self, visit, home):
+        page = visit("index.html", site=home)
+        page.locator("#rest summary").click()
+        expect(page).to_have_url(re.compile("open=1$"))
+        page.locator("#rest .finding a").first.click()
+        page.go_back()
+        expect(page.locator("#rest .answer").first).to_be_visible()
 
     def test_all_the_evidence_is_readable_without_javascript(self, visit, home, view):
         page = visit("index.html", site=home, java_script_enabled=False)

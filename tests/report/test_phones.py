@@ -134,10 +134,10 @@ def test_a_filter_ignores_case_and_punctuation_and_is_one_step_back(visit):
 
 
 def test_what_is_wrong_in_an_address_is_named_and_left_there(visit):
-    query = "?level=7+users&sort-results=%3Cb%3Ecolour&levle=1&h=a&h=b"
+    query = "?level=7+users&sort-results=%3Cb%3Ecolour&levle=1&ref=a&ref=b"
     page = visit(CHAT, query)
     note = page.locator("#address-note")
-    for words in ("asks for “7 users”", "It shows “128 users”", "no column “<b>colour”", "has “levle”,", "repeats “h”"):
+    for words in ("asks for “7 users”", "It shows “128 users”", "no column “<b>colour”", "“levle”,", "repeats “ref”"):
         expect(note).to_contain_text(words)
     assert page.url.endswith(query)
     page.get_by_role("button", name="32 users").click()
@@ -205,3 +205,13 @@ def test_the_focus_shows_on_a_desktop_too(visit, key):
     stops, unseen = tab_stops(visit("manual/method.html", reduced_motion="reduce"), key, most=150)
     assert stops > 30
     assert unseen == []
+
+
+@pytest.mark.real
+def test_the_ratios_against_the_fastest_sort_as_numbers(visit):
+    page = visit("compare/model-1--h100--chat*", "?level=32+users")
+    page.get_by_role("button", name=re.compile("^Against the fastest")).click()
+    cells = page.locator("td[data-sort]:visible").all_inner_texts()
+    ratios = [float(found[1]) if (found := re.search(r"(\d\.\d\d)×", cell)) else 1 for cell in cells]
+    assert len(set(ratios)) > 2
+    assert ratios == sorted(ratios)

@@ -40,7 +40,7 @@ def page_of(folder, model, kind="engines"):
 
 def test_the_list_says_who_led_by_how_much_with_what_when_and_who_measured(fresh):
     page = Page(fresh / "compare/index.html")
-    line = "llama-3.1-8b on h100 ShareGPT, 128 users vLLM 1.50× SGLang Of 2 loads, SGLang led at 1, vLLM led at 1."
+    line = "llama-3.1-8b on h100 ShareGPT, 128 users vLLM 1.50× SGLang Of 2 loads, SGLang led in 1, vLLM led in 1."
     assert page.text.count(f"{line} vLLM 0.1 3,000 SGLang 0.1 2,000 Some Lab 2025-11-03") == 1
     assert "Some Lab (MIT)" in page.text
     assert "https://example.org/lab/vllm.md" in page.links

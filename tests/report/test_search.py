@@ -16,7 +16,7 @@ def entries(built):
 
 
 def test_every_entry_leads_to_a_page_and_an_anchor_and_every_page_has_an_entry(built):
-    places = [href.partition("#") for _, _, href, *_ in entries(built)]
+    places = [re.sub(r"\?.*", "", href).partition("#") for _, _, href, *_ in entries(built)]
     assert [
         (page, anchor) for page, _, anchor in places if anchor and anchor not in read(built.folder / page).ids
     ] == []
@@ -51,6 +51,9 @@ def test_search_finds_recipes_hub_names_comparisons_and_the_manual(visit):
         ("lab/Newcomer-FP8", "Comparisons", "public/some-lab--newcomer"),
         ("pro6000", "Recipes", "recipes/qwen3.6-35b--5090-pro6000--vllm.html"),
         ("--fail-if-slower", "Manual", "manual/gating.html"),
+        ("vllm vs sglang on h100", "Comparisons", "compare/"),
+        ("widths", "Models", "explore.html?model=widths"),
+        ("maintenance mode", "Claims", "claims.html#claim-"),
         ("lane", "Manual", "manual/glossary.html#lane"),
     ):
         page = visit("search.html", f"?q={query}")

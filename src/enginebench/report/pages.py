@@ -77,7 +77,7 @@ def _recipe_pages(site: Site, repeater: Repeater) -> Iterator[Page]:
     unsettled = open_comparisons(site)
     usual = max(unsettled, key=lambda hardware: len(unsettled[hardware]), default=None)
     yield "recipes/index.md", "coverage.md", {"names": names, "runs": runs, "open": unsettled, "usual": usual}
-    yield "index.md", "home.md", home_view(site, unsettled)  # Here, since open comparisons are slow to find.
+    yield "index.md", "home.md", home_view(site, unsettled, repeater)  # Here, to find `unsettled` only once.
     for name in names:
         recipe = site.catalogue.recipes.get(name)
         rows = [*site.latest_by_recipe.get(name, []), *site.community_by_recipe.get(name, [])]

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from decimal import ROUND_HALF_UP, Context
 
 from enginebench.compare.choose.gaps import Unusable, describe_gap
-from enginebench.compare.choose.offers import Offer, Runnable
+from enginebench.compare.choose.offers import Offer, Runnable, same_setup
 from enginebench.compare.choose.sizing import Capacity, Sizing, adds_to, capacity, outcome
 from enginebench.compare.comparisons import grouped
 from enginebench.compare.cost import HOURS_PER_MONTH, Prices, hourly_price, usd_per_mtok
@@ -280,7 +280,7 @@ def open_loop_run(runnables: Sequence[Runnable], question: Question, answer: Ans
         if runnable := recipes.get(offer.recipe or ""):
             if workload in runnable.unselectable:
                 selection = []
-            same = [*offer.part_overrides, *offer.overrides, *selection, *offer.traffic_overrides]
+            same = [*same_setup(offer, runnable), *selection, *offer.traffic_overrides]
             return shlex.join(["enginebench", "run", runnable.recipe, *same, *search, "starts=3"])
     elif answer.advice not in OPEN_ADVICE or all(option.offer.recipe in recipes for option in answer.options):
         return None
@@ -288,7 +288,10 @@ def open_loop_run(runnables: Sequence[Runnable], question: Question, answer: Ans
 
 
 def settling_runs(runnables: Sequence[Runnable], question: Question, answer: Answer) -> list[str]:
-    """The commands that would close what the answer leaves open: one for each hardware, so rivals share a host."""
+    """The commands that would close what the answer leaves open: one for each hardware, so rivals share a host.
+
+    Overrides reach every recipe of a command, so a compared set-up that needs its own gets a command of its own.
+    """
     if answer.advice not in OPEN_ADVICE:
         return []
     scenario, workload = question.scenario, question.scenario.partition(":")[0]
@@ -299,7 +302,13 @@ def settling_runs(runnables: Sequence[Runnable], question: Question, answer: Ans
     else:
         found = _preferring(workload, found)
     search = _open_loop_search(question, answer)
+    compared = {option.offer.recipe: option.offer for option in (answer.rival, answer.best) if option}
+
+    def overrides(runnable: Runnable) -> tuple[str, ...]:
+        offer = compared.get(runnable.recipe)
+        return (*(same_setup(offer, runnable) if offer else ()), *runnable.selections[scenario])
+
     return [
-        shlex.join(["enginebench", "run", *(r.recipe for r in rivals), *selection, *search, "starts=3"])
-        for (_, selection), rivals in grouped(found, lambda r: (r.hardware, r.selections[scenario])).items()
+        shlex.join(["enginebench", "run", *(r.recipe for r in rivals), *own, *search, "starts=3"])
+        for (_, own), rivals in grouped(found, lambda r: (r.hardware, overrides(r))).items()
     ]

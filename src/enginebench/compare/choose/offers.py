@@ -68,6 +68,7 @@ class Offer:
     part_overrides: tuple[str, ...] = ()  # Beside `overrides`, those that chose the weights, hardware or release.
     traffic_overrides: tuple[str, ...] = ()  # Those that changed the workload, other than its load and target.
     needs_machine_file: bool = False  # Whether it ran a machine's own build or weights.
+    version: str | None = None  # The engine's.
 
 
 @dataclass(frozen=True)
@@ -81,6 +82,19 @@ class Runnable:
     workloads: tuple[str, ...]
     selections: dict[str, tuple[str, ...]]  # For each scenario that it can measure, the overrides that select that.
     unselectable: tuple[str, ...] = ()  # Workloads with no file in recipes/workloads/.
+    version: str | None = None  # The engine's, as the recipe has it today.
+
+
+def same_setup(offer: Offer, runnable: Runnable) -> tuple[str, ...]:
+    """The overrides with which today's recipe starts the offer's set-up. Its twin is in site/assets/decide.js."""
+    overrides = (*offer.part_overrides, *offer.overrides)
+    keys = {text.lstrip("+").partition("=")[0] for text in overrides}
+    if "engine.version" in keys or offer.version is None or runnable.version is None:
+        return overrides
+    # `engine=NAME` pins nothing, since that file's version moves on too.
+    if offer.version != runnable.version or "engine" in keys:
+        return (*overrides, f"engine.version={offer.version}")
+    return overrides
 
 
 def tail(pooled: Pooled, failed: int, percentile: float) -> Tail:
@@ -173,6 +187,7 @@ def _offer(rows: Sequence[Row], scenario: str, label: str, percentiles: Sequence
         ),
         traffic_overrides=_traffic_overrides(last),
         needs_machine_file=bool(variant.local_parts),
+        version=last.setup.version,
         quality_score=grade.scoring.score if grade else None,
         quality_loss=loss_words(grade),
     )

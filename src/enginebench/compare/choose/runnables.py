@@ -36,6 +36,7 @@ def runnables(
             tuple(recipe.workloads),
             selections[recipe.id],
             tuple(sorted({name.partition(":")[0] for name in scenarios.get(recipe.model.base, ())} - files)),
+            recipe.engine.version,
         )
         for recipe in usable
     ]

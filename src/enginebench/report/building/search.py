@@ -4,12 +4,14 @@ import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
+from urllib.parse import urlencode
 
 from markdown.extensions.toc import slugify, unique
 
 from enginebench.compare.comparisons import grouped
 from enginebench.compare.setup import engine_title, format_title
 from enginebench.report import links
+from enginebench.report.claims.articles import load_articles
 from enginebench.report.data_files import write_script
 from enginebench.report.site import Site
 from enginebench.results.schema import Run
@@ -86,6 +88,24 @@ def _comparisons(site: Site) -> Iterator[SearchEntry]:
         yield SearchEntry("Comparisons", title, page.path, f"Measured by others: {page.credit.authors}.", names)
 
 
+def _models(site: Site) -> Iterator[SearchEntry]:
+    """Each model of which Explore has points, also where no recipe or comparison has it."""
+    hub_names = _hub_names(site)
+    drawn = (row for row in (*site.latest, *site.public_rows) if row.base_model and row.status != "failed")
+    for model, rows in sorted(grouped(drawn, lambda row: row.base_model or "").items()):
+        hardware = ", ".join(sorted({row.run.subject.hardware or "unknown hardware" for row in rows}))
+        names = _joined([_names_in(row.run for row in rows), hub_names.get(model)])
+        href = f"explore.html?{urlencode({'model': model})}"
+        yield SearchEntry("Models", model, href, f"Explore its points, on {hardware}.", names)
+
+
+def _claims(site: Site) -> Iterator[SearchEntry]:
+    for article in load_articles(site.root).values():
+        for claim in article.claims:
+            text = _joined([f"{article.by or article.title}.", claim.note])
+            yield SearchEntry("Claims", claim.says, f"claims.html#claim-{claim.id}", text)
+
+
 def _plain(markdown: str) -> str:
     return " ".join(_MARKUP.sub("", _LINK.sub(r"\1", markdown)).replace("|", " ").split())
 
@@ -114,6 +134,8 @@ def write_search_index(site: Site, manual: dict[str, str], folder: Path) -> None
         *(SearchEntry("Pages", *page) for page in _PAGES),
         *_comparisons(site),
         *_recipes(site),
+        *_models(site),
+        *_claims(site),
         *(entry for name, text in manual.items() for entry in manual_sections(name, text)),
     ]
     write_script(folder, "search", "entries", entries)

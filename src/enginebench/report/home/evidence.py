@@ -1,7 +1,7 @@
 """Each comparison on GPUs as one answer, whoever measured it, and the order from the best."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import date
 from enum import IntEnum
@@ -59,6 +59,11 @@ class Evidence:
     lane: str | None = None
     provisional: bool = False
     standing: str | None = None  # Who submitted it, and who has reproduced it.
+    rows: Sequence[Row] = ()  # Those of the bars, if enginebench measured them.
+
+    @property
+    def page(self) -> str:
+        return self.link.partition("#")[0]
 
     def rank(self, newest: date) -> tuple[int, ...]:
         """The lowest is the best. Within a kind: untuned, on one card, from the latest year, with more engines."""
@@ -138,6 +143,7 @@ def _measured(site: Site, cards: Cards, found: Comparison, entry: CommunityCompa
         lane=headline.first.lane if headline else None,
         provisional=bool(headline and headline.provisional),
         standing=entry.sentence if entry else None,
+        rows=rivals,
     )
 
 
@@ -164,8 +170,8 @@ def _other_loads(found: PublicComparison) -> list[str]:
     leaders = tally.leaders(found)
     if found.varies != "engine" or not leaders.keys() - {tally.leader(found.loads[-1])}:
         return []
-    counts = ", ".join(f"{engine_title(engine)} led at {number}" for engine, number in leaders.most_common())
-    return [f"The order changes with the load: of {len(found.loads)} loads, {counts}."]
+    counts = ", ".join(f"{engine_title(engine)} led in {number}" for engine, number in leaders.most_common())
+    return [f"The order changes with the load: {counts} of the {len(found.loads)} loads."]
 
 
 def _published(cards: Cards, found: PublicComparison) -> Evidence:

@@ -1,14 +1,18 @@
-"""One command line for each model and hardware, which compares today's recipes on the visitor's own cards."""
+"""The command lines that measure an answer of Home, or else a model and hardware, on the visitor's own cards."""
 
 import shlex
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
+from enginebench.compare.comparisons import grouped
+from enginebench.compare.rows import Row
 from enginebench.engines.fp4_matrix import FP4_FORMATS
 from enginebench.recipe.schema import WEIGHT_BITS, Recipe
 from enginebench.report.home.cards import Cards, PickedHardware
+from enginebench.report.home.evidence import Evidence
 from enginebench.report.public.pages import PublicPage
 from enginebench.report.public.remeasure import Way
+from enginebench.report.repeat import Repeater, Repetition
 from enginebench.report.site import Site
 from enginebench.report.views.coverage_page import STARTS, OpenComparison
 
@@ -21,6 +25,8 @@ class RunLine:
     weight_formats: list[str]  # They can differ from those of the answer beside it.
     writes_recipes: bool = False
     gated: bool = False  # Known only of the catalogue's recipes.
+    page: str | None = None  # That of the evidence which it measures, if any.
+    repeats: Repetition | None = None  # Where it repeats stored runs, and not today's recipes.
 
 
 def _run(ids: Iterable[str], overrides: Sequence[str] = ()) -> str:
@@ -64,18 +70,31 @@ def _of_public(cards: Cards, page: PublicPage) -> RunLine | None:
         return None
     command = " && ".join([*remeasure.script.splitlines(), _run(remeasure.recipes)])
     formats = list(dict.fromkeys(way.result.precision for way in remeasure.ways if way.result.precision))
-    return RunLine(page.first.model, cards.hardware(remeasure.hardware), command, formats, bool(remeasure.script))
+    hardware = cards.hardware(remeasure.hardware)
+    return RunLine(page.first.model, hardware, command, formats, bool(remeasure.script), page=page.path)
+
+
+def _in_one_command(rows: Sequence[Row], repeater: Repeater) -> Repetition | None:
+    """Of the speeds alone, since Home shows no scores."""
+    found = repeater.of_rows(replace(row, grade=None) for row in rows)
+    return found[0] if len(found) == 1 and found[0].command and not found[0].is_by_older_method else None
+
+
+def repeating(evidence: Iterable[Evidence], repeater: Repeater) -> Iterator[RunLine]:
+    """Each answer's runs again, with their versions, overrides and pins: all its bars, or else its sentence's two."""
+    for answer in evidence:
+        found = _in_one_command(answer.rows, repeater) or _in_one_command(answer.rows[:2], repeater)
+        if found and found.command:
+            yield RunLine(answer.model, answer.hardware, found.command, [], page=answer.page, repeats=found)
 
 
 def offers(site: Site, cards: Cards, unsettled: Iterable[OpenComparison]) -> list[RunLine]:
     """The catalogue's rivals come before recipes that `new` must write. Those for the fewest GPUs are first."""
-    published = sorted(site.public, key=lambda page: page.first.varies != "engine")
-    every = [
+    catalogued = [
         *(_of_recipes(cards, each.recipes, each.overrides) for each in unsettled if not each.submitted),
         *_measured(site, cards),
-        *filter(None, (_of_public(cards, page) for page in published)),
     ]
-    by_place: dict[tuple[str, PickedHardware], RunLine] = {}
-    for offer in every:
-        by_place.setdefault((offer.model, offer.hardware), offer)
-    return sorted(by_place.values(), key=lambda offer: (offer.hardware.count, offer.writes_recipes, offer.gated))
+    by_place = grouped(catalogued, lambda offer: (offer.model, offer.hardware))
+    published = sorted(site.public, key=lambda page: page.first.varies != "engine")
+    every = [*(alike[0] for alike in by_place.values()), *filter(None, (_of_public(cards, page) for page in published))]
+    return sorted(every, key=lambda offer: (offer.hardware.count, offer.writes_recipes, offer.gated))
