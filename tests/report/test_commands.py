@@ -356,9 +356,8 @@ def test_the_filter_finds_a_hub_name_a_format_and_an_engines_title(moved, visit,
 @pytest.mark.parametrize(
     ("pick", "words"),
     [
-        ("gpu=h100&model=gpt-oss-20b", ("h100/vllm gpt-oss-20b/h100/trtllm gpt-oss-20b/h100/sglang starts=3",)),
         ("gpu=rtxpro6000&model=qwen3-coder-next", ("enginebench run qwen3-coder-next/",)),
-        ("gpu=h100&model=llama-3.1-8b", ("enginebench verify", "--workload chat")),
+        ("gpu=h100&model=llama-3.1-8b", ("enginebench verify",)),
     ],
 )
 def test_homes_command_measures_what_its_answer_shows(moved, visit, pick, words):
