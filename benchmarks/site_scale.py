@@ -28,6 +28,8 @@ from tests.support.synthetic import fleet, save  # noqa: E402
 RECIPES, RELEASES_A_YEAR = 200, 25
 MAX_S, MAX_MEMORY_MB, MAX_GROWTH, MAX_PAGE_MB, MAX_THREE_YEARS_MB = 60, 2000, 12, 2, 500
 
+DATA_ON_OPENING = r'"(data/(?!earlier-)[^"]+\.js)"'  # Explore loads earlier releases only when asked to.
+
 RECIPE = """# @package _global_
 defaults:
   - /model: {model}
@@ -58,7 +60,7 @@ def heaviest_page(site):
         named = re.findall(r'(?:src|href)="([^":#]+\.(?:js|css|svg))"', text)
         files = {(page.parent / name).resolve() for name in named if not name.startswith("/")}
         own_scripts = "".join(path.read_text() for path in files if path.match("assets/*.js"))
-        data = [(site / name).stat().st_size for name in re.findall(r'"(data/[^"]+\.js)"', text + own_scripts)]
+        data = [(site / name).stat().st_size for name in re.findall(DATA_ON_OPENING, text + own_scripts)]
         weights[page] = sum(path.stat().st_size for path in (page, *files)) + max(data, default=0)
     page = max(weights, key=weights.get)
     return page.relative_to(site), weights[page] / 1e6
