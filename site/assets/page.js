@@ -44,6 +44,12 @@ function keepColumns(code) {
   if (code.textContent.split("\n").filter(hasColumns).length >= 2) code.classList.add("columns");
 }
 
+// Of a block that shows commands after "$ " with their output, the theme's button copies the commands alone.
+function copyCommandsOnly(code) {
+  const commands = [...code.textContent.matchAll(/^\$ ((?:.*\\\n)*.*)/gm)].map((found) => found[1]);
+  if (commands.length) code.dataset.copy = commands.join("\n");
+}
+
 function showAge(element) {
   const days = Math.floor((Date.now() - new Date(element.dataset.age)) / 86400e3);
   const words = new Intl.RelativeTimeFormat("en", { numeric: "auto" });
@@ -86,6 +92,7 @@ function keepFoldsInAddress() {
 keepFoldsInAddress();
 document.querySelectorAll("#__drawer").forEach(makeMenuUsableByKeyboard);
 document.querySelectorAll("pre:not(.command) > code").forEach(keepColumns);
+document.querySelectorAll("pre:not(.command) > code").forEach(copyCommandsOnly);
 document.querySelectorAll("[data-age]").forEach(showAge);
 window.addEventListener("hashchange", revealTarget);
 revealTarget();

@@ -113,7 +113,8 @@ def test_zensical_builds_the_generated_pages_unchanged(built, tmp_path, capsys, 
     pages = [path.relative_to(built.folder) for path in built.folder.rglob("*.html") if path.name != "404.html"]
     assert len(pages) > 50
     assert [page for page in pages if article_text(theirs / page) != article_text(built.folder / page)] == []
-    assert "search-link.js" in (theirs / "index.html").read_text()
+    home = (theirs / "index.html").read_text()
+    assert ("search-link.js" in home, 'data-md-component="search"' in home) == (True, False)
     assert (theirs / "data/search-entries.js").is_file()
 
 

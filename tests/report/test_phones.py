@@ -215,3 +215,12 @@ def test_the_ratios_against_the_fastest_sort_as_numbers(visit):
     ratios = [float(found[1]) if (found := re.search(r"(\d\.\d\d)×", cell)) else 1 for cell in cells]
     assert len(set(ratios)) > 2
     assert ratios == sorted(ratios)
+
+
+@pytest.mark.real
+def test_a_guides_copy_button_takes_the_command_without_its_output(visit):
+    page = visit("manual/endpoints.html", permissions=["clipboard-read", "clipboard-write"])
+    page.get_by_role("button", name="Copy to clipboard").first.click()
+    expect(page.get_by_text("Copied to clipboard")).to_be_visible()
+    lines = page.evaluate("navigator.clipboard.readText()").splitlines()
+    assert [line.split()[0] for line in lines] == ["enginebench", "--engine"]

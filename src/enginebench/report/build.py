@@ -56,5 +56,7 @@ def write_markdown(root: Root, results: Path, out: Path, say: Say, cache: Path |
     with tempfile.TemporaryDirectory(prefix="enginebench-site-") as temporary, writing(temporary):
         work = Path(temporary)
         write_source(site, config, work, Bulk(None))
+        if not config.get("plugins"):  # Zensical would add a second search beside ours.
+            config["plugins"] = [{"search": {"enabled": False}}]
         write_config(config, work)
         replace_contents(out, work)
